@@ -1,0 +1,30 @@
+//! Realm's lifecycle and guard as one pure function, [`step`], and the tool contract of every surface.
+//!
+//! Nothing here reads a clock, a file or the environment. Time is an input and timers are effects.
+
+mod admission;
+mod call;
+mod effect;
+mod event;
+mod guard;
+mod lifecycle;
+mod outcome;
+mod refusal;
+mod state;
+mod status;
+mod step;
+mod tool;
+
+pub use call::{Call, Edit, ExecArgs, ListArgs, NoArgs, ReadArgs, WriteArgs};
+pub use effect::{Answer, Effect, Permit, Timer};
+pub use event::{Event, Input};
+pub use jiff::Timestamp;
+pub use lifecycle::{FIRST_BACKOFF, MAX_RECONNECTS, STOP_BUDGET};
+pub use outcome::{
+    Entry, EntryKind, ExecReply, JobReply, ListReply, Outcome, ReadReply, Reply, RetryReply, WriteReply,
+};
+pub use refusal::{Code, Refusal};
+pub use state::{Attempt, CallId, Class, Mode, Phase, Settings, State};
+pub use status::{Label, Status, display_status};
+pub use step::step;
+pub use tool::Tool;
