@@ -16,9 +16,7 @@ impl State {
     /// The timer that runs for as long as this phase lasts.
     fn phase_timer(&self) -> Option<(Timer, Duration)> {
         match (self.phase, self.reconnects) {
-            (Phase::Connecting, _) => {
-                Some((Timer::StartupBudget(self.attempt), self.settings.startup_budget))
-            }
+            (Phase::Connecting, _) => Some((Timer::StartupBudget(self.attempt), self.budget)),
             (Phase::Error, Some(made)) => {
                 Some((Timer::Backoff(self.attempt), FIRST_BACKOFF * 2u32.pow(made)))
             }
@@ -79,7 +77,7 @@ impl Transition {
         }
         match self.state.phase {
             Phase::Connecting => {
-                let budget = self.state.settings.startup_budget.as_millis();
+                let budget = self.state.budget.as_millis();
                 let message = format!("the sandbox was not ready within startupBudgetMs ({budget} ms)");
                 self.fail(Refusal::new(Code::StartupBudgetExceeded, message));
             }
@@ -132,6 +130,7 @@ impl Transition {
         }
         if phase == Phase::Connecting {
             self.state.attempt.0 = self.state.attempt.0.wrapping_add(1);
+            self.state.budget = self.state.settings.startup_budget;
             self.effects.push(Effect::Launch(self.state.attempt));
         }
         if let Some((timer, after)) = self.state.phase_timer() {

@@ -18,6 +18,8 @@ pub struct State {
     pub(crate) settings: Settings,
     pub(crate) policy_fault: Option<Refusal>,
     pub(crate) attempt: Attempt,
+    /// The budget that this attempt began with, which a policy reload does not change.
+    pub(crate) budget: Duration,
     /// The newest health report of this attempt, so that an older one cannot overrule it.
     pub(crate) newest_report: Option<u32>,
     /// Automatic attempts made since a running realm was lost; `None` unless another may follow.
@@ -35,6 +37,7 @@ impl State {
             settings,
             policy_fault: None,
             attempt: Attempt(0),
+            budget: settings.startup_budget,
             newest_report: None,
             reconnects: None,
             calls: BTreeMap::new(),
