@@ -20,6 +20,7 @@ pub const LAWS: &[Check] = &[
     law!(rank_zero_is_settled),
     law!(the_label_is_true),
     law!(status_changes_are_published),
+    law!(stale_events_change_nothing),
     law!(abandoned_starts_are_torn_down),
     law!(stop_leaves_nothing),
     law!(reconnecting_is_bounded),
@@ -148,6 +149,18 @@ fn the_label_is_true(step: &Step) -> bool {
 fn status_changes_are_published(step: &Step) -> bool {
     step.effects.contains(&Effect::Publish)
         || display_status(&step.before.session) == display_status(&step.after.session)
+}
+
+fn stale_events_change_nothing(step: &Step) -> bool {
+    let is_stale = match step.action {
+        Action::Fire(timer) => !step.before.timers.contains_key(&timer),
+        Action::Deliver(Report::Health { attempt, .. } | Report::Down(attempt)) => {
+            !step.before.sandboxes.contains_key(&attempt)
+        }
+        Action::Deliver(Report::TornDown(attempt)) => attempt != step.before.newest,
+        _ => false,
+    };
+    !is_stale || step.after.session == step.before.session
 }
 
 fn abandoned_starts_are_torn_down(step: &Step) -> bool {

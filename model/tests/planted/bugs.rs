@@ -152,6 +152,11 @@ pub fn keeps_a_reload_quiet(state: State, input: Input) -> Stepped {
     without(feed(state, input), |effect| reloads && *effect == Effect::Publish)
 }
 
+pub fn obeys_an_earlier_budget(state: State, input: Input) -> Stepped {
+    let newest = Input::TimerFired(Timer::StartupBudget(state.attempt()));
+    feed(state, if matches!(input, Input::TimerFired(Timer::StartupBudget(_))) { newest } else { input })
+}
+
 pub fn keeps_a_late_start(state: State, input: Input) -> Stepped {
     let is_late = matches!(input, Input::Health { .. }) && state.phase() == Phase::Error;
     without(feed(state, input), |effect| is_late && matches!(effect, Effect::TearDown(_)))

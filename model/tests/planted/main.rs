@@ -87,6 +87,8 @@ planted! {
     keeps_a_reload_quiet in LIFECYCLE breaks status_changes_are_published:
         [Reload(Advisory)];
 
+    obeys_an_earlier_budget in LIFECYCLE breaks stale_events_change_nothing:
+        [Start, Die, down(1), Call(Retry), Fire(Timer::StartupBudget(Attempt(1)))];
     keeps_a_late_start in LIFECYCLE breaks abandoned_starts_are_torn_down:
         [Start, Tick, Tick, health(1, 0, false)];
     keeps_the_sandbox_on_stop in LIFECYCLE breaks stop_leaves_nothing:
