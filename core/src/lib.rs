@@ -10,6 +10,7 @@ mod guard;
 mod lifecycle;
 mod outcome;
 mod refusal;
+pub mod secrets;
 mod state;
 mod status;
 mod step;

@@ -1,6 +1,7 @@
 //! The error catalogue.
 
-use std::fmt;
+use std::path::Path;
+use std::{fmt, io};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,12 @@ pub struct Refusal {
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), retryable: code.is_retryable() }
+    }
+
+    /// The system's refusal of something done to `path`.
+    pub fn io(path: &Path, error: &io::Error) -> Self {
+        let code = if error.kind() == io::ErrorKind::NotFound { Code::NotFound } else { Code::IoFailed };
+        Self::new(code, format!("{path:?}: {error}"))
     }
 }
 
