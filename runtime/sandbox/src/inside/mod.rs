@@ -1,0 +1,46 @@
+//! The code that runs inside the namespaces, and its messages to and from the realm process.
+
+mod keeper;
+pub(crate) mod self_test;
+pub(crate) mod supervisor;
+mod sweep;
+
+use serde::{Deserialize, Serialize};
+
+use crate::SpawnError;
+use crate::mounts::Mount;
+
+/// The first message to the supervisor, sent once its ids are mapped. The answer is a [`Built`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Blueprint {
+    pub mounts: Vec<Mount>,
+    pub canary: self_test::Canary,
+}
+
+/// The missing protection, if any. Attached: the user namespace, the mount namespace and `/dev/pts`.
+pub(crate) type Built = Result<Option<String>, crate::SetupError>;
+
+/// The supervisor answers each with a `Result<i32, String>`.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Order {
+    /// Start a keeper on the attached socket, and tell its pid.
+    NewKeeper,
+    /// Kill this keeper and all that descends from it.
+    EndKeeper(i32),
+    Signal {
+        group: i32,
+        signal: i32,
+    },
+}
+
+/// What a keeper says about the command that it was sent.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Report {
+    Started(Result<i32, SpawnError>),
+    /// `lingers` if the command left processes behind; `Vacant` then follows when the last has ended.
+    Exited {
+        status: u8,
+        lingers: bool,
+    },
+    Vacant,
+}

@@ -1,0 +1,148 @@
+//! The system calls that have no safe wrapper. All of Realm's hand-written `unsafe` is here.
+#![expect(unsafe_code, reason = "raw system calls")]
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rustix::mount::MountAttrFlags;
+use rustix::net::{AddressFamily, SocketType};
+use rustix::process::Pid;
+use rustix::thread::UnshareFlags;
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// A descriptor that the runtime watches.
+pub struct Watched(AsyncFd<OwnedFd>);
+
+impl Watched {
+    pub fn new(descriptor: impl Into<OwnedFd>, interest: Interest) -> io::Result<Self> {
+        // SAFETY: the descriptor is owned, and this type gives no way to replace it.
+        Ok(Self(unsafe { AsyncFd::register_with_interest(descriptor.into(), interest) }?))
+    }
+}
+
+impl std::ops::Deref for Watched {
+    type Target = AsyncFd<OwnedFd>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+fn check(result: impl Into<i64>) -> io::Result<i64> {
+    let result = result.into();
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// Like `fork`, into new namespaces. Returns `None` in the child.
+fn clone(namespaces: UnshareFlags) -> io::Result<Option<Pid>> {
+    // The kernel accepts this call from a process with one thread only, and then it does nothing.
+    // SAFETY: it changes no state.
+    check(unsafe { libc::unshare(libc::CLONE_VM) })
+        .or_else(|error| if error.raw_os_error() == Some(libc::EINVAL) { Err(error) } else { Ok(0) })?;
+    let flags = libc::c_ulong::from(namespaces.bits()) | libc::SIGCHLD as libc::c_ulong;
+    // SAFETY: with one thread no lock is held, so the child's copy of memory is consistent.
+    let pid = check(unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) })?;
+    Ok(Pid::from_raw(pid as i32))
+}
+
+/// Runs `child` in a copy of this process that holds no descriptor but stdio and `keep`.
+pub(crate) fn fork(namespaces: UnshareFlags, keep: RawFd, child: impl FnOnce()) -> io::Result<Pid> {
+    if let Some(pid) = clone(namespaces)? {
+        return Ok(pid);
+    }
+    let ended = catch_unwind(AssertUnwindSafe(|| {
+        close_all_except(Some(keep));
+        child();
+    }));
+    // SAFETY: leaving at once keeps the parent's values, whose descriptors are closed here, from being dropped.
+    unsafe { libc::_exit(i32::from(ended.is_err())) }
+}
+
+/// Leaves the caller's process tree and session, and drops what was inherited from it. Call it first in `main`.
+pub fn detach() -> io::Result<()> {
+    close_all_except(None);
+    if clone(UnshareFlags::empty())?.is_some() {
+        std::process::exit(0);
+    }
+    rustix::process::setsid()?;
+    // SAFETY: default dispositions and an empty mask run none of our code. Rust needs SIGPIPE ignored.
+    unsafe {
+        for signal in (1..=libc::SIGRTMAX()).filter(|signal| *signal != libc::SIGPIPE) {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+    }
+    Ok(())
+}
+
+fn close_all_except(keep: Option<RawFd>) {
+    let keep = keep.unwrap_or(2).max(2) as u32;
+    for (first, last) in [(3, keep - 1), (keep + 1, u32::MAX)] {
+        // SAFETY: both callers are at the start of a process that never uses the values that own these.
+        unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) };
+    }
+}
+
+/// Whether this process was told to ignore the signal, as `nohup` does.
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Survives a stray `pkill`. Unlike an ignored signal, a handler is not passed on to commands.
+pub(crate) fn shrug_off_signals() {
+    extern "C" fn shrug(_: libc::c_int) {}
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2] {
+        // SAFETY: the handler does nothing.
+        unsafe { libc::signal(signal, shrug as *const () as libc::sighandler_t) };
+    }
+}
+
+/// Starts the command in a session of its own, with the terminal on `stream` as the controlling one.
+pub(crate) fn give_terminal(command: &mut std::process::Command, stream: usize) {
+    let take = move || {
+        rustix::process::setsid()?;
+        let streams = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
+        Ok(rustix::process::ioctl_tiocsctty(streams[stream])?)
+    };
+    // SAFETY: the closure makes two system calls and allocates nothing.
+    unsafe { command.pre_exec(take) };
+}
+
+pub(crate) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {
+    // SAFETY: the hazard is unsharing the descriptor table, which is masked out.
+    Ok(unsafe { rustix::thread::unshare_unsafe(namespaces - UnshareFlags::FILES) }?)
+}
+
+/// Adds flags to a detached tree of mounts, and cuts it off from mounts that the host makes later.
+pub(crate) fn restrict_tree(tree: BorrowedFd<'_>, flags: MountAttrFlags) -> io::Result<()> {
+    let attributes = libc::mount_attr {
+        attr_set: flags.bits().into(),
+        attr_clr: 0,
+        propagation: libc::MS_PRIVATE,
+        userns_fd: 0,
+    };
+    let at = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+    let size = size_of_val(&attributes);
+    // SAFETY: both pointers are valid for the call, and the size is the structure's own.
+    check(unsafe {
+        libc::syscall(libc::SYS_mount_setattr, tree.as_raw_fd(), c"".as_ptr(), at, &attributes, size)
+    })
+    .map(drop)
+}
+
+pub(crate) fn raise_loopback() -> io::Result<()> {
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    let mut request = libc::ifreq {
+        ifr_name: std::array::from_fn(|index| b"lo".get(index).map_or(0, |byte| *byte as libc::c_char)),
+        ifr_ifru: libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as libc::c_short },
+    };
+    // SAFETY: the request is the structure that this ioctl reads.
+    check(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &mut request) }).map(drop)
+}
