@@ -1,0 +1,61 @@
+//! Finds out whether Realm can work here, and what to do if it cannot.
+
+use realm_core::Phase;
+use realm_history::AuditLog;
+use realm_sandbox::Step;
+use serde::Serialize;
+
+use crate::{Session, policy};
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn new(name: &'static str, found: Result<String, (String, String)>) -> Self {
+        match found {
+            Ok(detail) => Self { name, ok: true, detail, fix: None },
+            Err((detail, fix)) => Self { name, ok: false, detail, fix: Some(fix) },
+        }
+    }
+}
+
+/// Really starts the sandbox, since nothing less shows that it can start.
+pub async fn diagnose(session: &Session) -> Vec<Check> {
+    let layout = session.layout();
+    let policy_path = policy::path(layout);
+    let policy = match policy::load(layout) {
+        Ok(_) if policy_path.exists() => Ok(format!("{policy_path:?}")),
+        Ok(_) => Ok(format!("the defaults, as there is no {policy_path:?}")),
+        Err(fault) => Err((fault.message, "Mend the file, or remove it to get the defaults.".into())),
+    };
+    let log = AuditLog::in_folder(&layout.own);
+    let audit = match log.open() {
+        Ok(_) => Ok(format!("{:?}", log.path())),
+        Err(error) => Err((format!("{:?}: {error}", log.path()), Step::StateFolder.fix())),
+    };
+    session.start();
+    let status = session.settled().await;
+    let sandbox = match (status.state, session.setup_error()) {
+        (Phase::Active, _) => {
+            Ok(format!("{status}, on Linux {}", rustix::system::uname().release().to_string_lossy()))
+        }
+        (Phase::Degraded, _) => Err(Step::Landlock.fix()),
+        (_, Some(error)) => Err(error.step.fix()),
+        _ if policy.is_err() => Err("Mend the policy first.".into()),
+        _ => {
+            Err(format!("Raise startupBudgetMs in {policy_path:?}. If the realm is stuck, run `realm down`."))
+        }
+    };
+    vec![
+        Check::new("workspace", Ok(format!("{:?}", layout.workspace))),
+        Check::new("policy", policy),
+        Check::new("audit log", audit),
+        Check::new("sandbox", sandbox.map_err(|fix| (status.to_string(), fix))),
+    ]
+}

@@ -1,0 +1,93 @@
+//! The `exec` tool, as the session sees it: prepares the streams, hands the command to the realm process and
+//! waits for its end.
+
+mod attached;
+mod capture;
+mod captured;
+mod stream;
+mod terminal;
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use realm_core::{Code, ExecReply, Refusal};
+use realm_sandbox::{AsyncChannel, SpawnError};
+use tokio::sync::oneshot;
+
+pub use self::attached::Attached;
+pub use self::capture::Progress;
+pub(crate) use self::stream::Stream;
+use crate::session::{Context, Link};
+use crate::wire::{Ending, Interrupt, Job, Request};
+
+/// How long a killed command's end is waited for. Closing its channel kills it in any case.
+const KILL_PATIENCE: Duration = Duration::from_secs(3);
+
+/// One permitted command.
+pub struct Exec {
+    pub context: Arc<Context>,
+    pub link: Arc<Link>,
+    /// The call's id, which names its files.
+    pub id: String,
+    pub aborted: oneshot::Receiver<Refusal>,
+}
+
+impl Exec {
+    async fn submit(&self, job: &Job, stdio: [BorrowedFd<'_>; 3]) -> Result<AsyncChannel, Refusal> {
+        let (channel, far) = AsyncChannel::pair().map_err(unavailable)?;
+        self.link.send(&Request::Exec, &[far.as_fd()]).await.map_err(unavailable)?;
+        drop(far);
+        channel.send(job, &stdio).await.map_err(unavailable)?;
+        Ok(channel)
+    }
+
+    /// Returns when the command has ended, also if it is aborted.
+    async fn ending(&mut self, channel: &AsyncChannel) -> Result<Ending, Refusal> {
+        tokio::select! {
+            biased;
+            Ok(refusal) = &mut self.aborted => {
+                if channel.send(&Interrupt::Kill, &[]).await.is_ok() {
+                    let _ = tokio::time::timeout(KILL_PATIENCE, channel.receive::<Ending>()).await;
+                }
+                Err(refusal)
+            }
+            received = channel.receive() => received.map(|(ending, _)| ending).map_err(|_| {
+                unavailable("the realm process ended, and the command with it; it may have done part of its work")
+            }),
+        }
+    }
+}
+
+/// A program that cannot be run is a result, with the status that `env` would give.
+fn conclude(ending: Ending, job: &Job) -> Result<ExecReply, Refusal> {
+    let failed = |exit_code, problem| {
+        Ok(ExecReply { exit_code, stderr: format!("realm: {problem}\n"), ..ExecReply::default() })
+    };
+    match ending {
+        Ending::Exited(exit_code) => Ok(ExecReply { exit_code, ..ExecReply::default() }),
+        Ending::NotStarted(SpawnError::NotFound(problem)) => failed(127, problem),
+        Ending::NotStarted(SpawnError::NotRunnable(problem)) => failed(126, problem),
+        Ending::NotStarted(SpawnError::NoFolder(problem)) => Err(Refusal::new(Code::NotFound, problem)),
+        Ending::NotStarted(error @ SpawnError::TooLong) => {
+            Err(Refusal::new(Code::LimitExceeded, error.to_string()))
+        }
+        Ending::NotStarted(error @ SpawnError::Sandbox(_)) => Err(unavailable(error)),
+        Ending::InBackground { .. } => Err(unavailable("the realm process gave an answer that does not fit")),
+        Ending::TimedOut => {
+            let limit = job.timeout.unwrap_or_default();
+            Err(Refusal::new(
+                Code::ToolTimeout,
+                format!("the command and all that it started were ended after {limit:?}"),
+            ))
+        }
+    }
+}
+
+fn unavailable(cause: impl ToString) -> Refusal {
+    Refusal::new(Code::SandboxUnavailable, cause.to_string())
+}
+
+fn stream_failed(error: std::io::Error) -> Refusal {
+    Refusal::new(Code::IoFailed, format!("the command's input or output failed: {error}"))
+}

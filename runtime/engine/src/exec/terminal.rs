@@ -1,0 +1,104 @@
+//! Gives a command a terminal of the sandbox's own, joined to the user's for as long as the command runs.
+//!
+//! With the user's terminal itself, a process that lingers could go on reading what is typed there.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use rustix::pty::OpenptFlags;
+use rustix::stdio::{stderr, stdin, stdout};
+use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios};
+
+use super::stream::Stream;
+
+pub struct Terminal {
+    outer: BorrowedFd<'static>,
+    master: OwnedFd,
+    /// The user's settings, while they are replaced.
+    to_restore: Option<Termios>,
+}
+
+impl Terminal {
+    /// `None` if no standard stream is a terminal.
+    pub fn open(terminals: BorrowedFd<'_>) -> io::Result<Option<Self>> {
+        let Some(outer) = [stdout(), stderr(), stdin()].into_iter().find(|it| termios::isatty(it)) else {
+            return Ok(None);
+        };
+        let master = rustix::fs::openat(
+            terminals,
+            "ptmx",
+            OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?;
+        rustix::pty::unlockpt(&master)?;
+        Ok(Some(Self { outer, master, to_restore: None }))
+    }
+
+    /// Returns the command's end, what it prints, and where that belongs.
+    pub fn connect(&mut self) -> io::Result<(OwnedFd, Stream, File)> {
+        let inner = rustix::pty::ioctl_tiocgptpeer(
+            &self.master,
+            OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC,
+        )?;
+        let mut settings = termios::tcgetattr(self.outer)?;
+        // A background job that touched the terminal would be stopped.
+        let is_ours =
+            termios::tcgetpgrp(self.outer).ok().is_none_or(|group| group == rustix::process::getpgrp());
+        let takes_keys = is_ours && termios::isatty(stdin());
+        if takes_keys && termios::isatty(stdout()) {
+            let mut raw = settings.clone();
+            raw.make_raw();
+            termios::tcsetattr(self.outer, OptionalActions::Now, &raw)?;
+            self.to_restore = Some(settings.clone());
+        } else {
+            // Others in a pipeline share the user's terminal, so it goes on echoing and ending lines itself.
+            settings.local_modes -= LocalModes::ECHO;
+            settings.output_modes -= OutputModes::OPOST;
+        }
+        termios::tcsetattr(&inner, OptionalActions::Now, &settings)?;
+        self.copy_size();
+        if takes_keys {
+            let (master, end_of_input) =
+                (self.master.try_clone()?, settings.special_codes[SpecialCodeIndex::VEOF]);
+            std::thread::Builder::new().spawn(move || pass_keys(master.as_fd(), end_of_input))?;
+        }
+        Ok((inner, Stream::new(self.master.try_clone()?)?, self.outer.try_clone_to_owned()?.into()))
+    }
+
+    pub fn copy_size(&self) {
+        // A terminal that has hung up has no size.
+        let _ = termios::tcgetwinsize(self.outer).and_then(|size| termios::tcsetwinsize(&self.master, size));
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if let Some(settings) = &self.to_restore {
+            let _ = termios::tcsetattr(self.outer, OptionalActions::Drain, settings);
+        }
+    }
+}
+
+/// Blocks in `read`, since the user's terminal is shared and must not be made non-blocking.
+fn pass_keys(master: BorrowedFd<'_>, end_of_input: u8) -> io::Result<()> {
+    let mut keys = [0; 4096];
+    loop {
+        let length = io::stdin().read(&mut keys)?;
+        let mut rest = if length == 0 { &[end_of_input][..] } else { &keys[..length] };
+        while !rest.is_empty() {
+            match rustix::io::write(master, rest) {
+                Err(Errno::AGAIN) => {
+                    _ = rustix::event::poll(&mut [PollFd::new(&master, PollFlags::OUT)], None)
+                }
+                written => rest = &rest[written?..],
+            }
+        }
+        if length == 0 {
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Exact replacements. They work on bytes, so the rest of a file that is not UTF-8 stays as it is.
+
+use memchr::memmem;
+use realm_core::{Code, Edit, Refusal};
+
+/// Each edit searches the whole file.
+const MAX_EDITS: usize = 1000;
+
+pub fn apply(mut content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
+    if edits.len() > MAX_EDITS {
+        return Err(Refusal::new(Code::LimitExceeded, format!("one call takes at most {MAX_EDITS} edits")));
+    }
+    // A model writes LF whatever the file has. In a file of CRLF lines alone, that can only mean CRLF.
+    let newlines = memchr::memchr_iter(b'\n', &content).count();
+    let is_crlf = newlines > 0 && newlines == memmem::find_iter(&content, "\r\n").count();
+    let as_in_file =
+        |text: &str| if is_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() };
+    for (index, edit) in edits.iter().enumerate() {
+        let mismatch = |problem| {
+            Refusal::new(Code::EditMismatch, format!("edits[{index}].old {problem}; nothing was changed"))
+        };
+        let old = as_in_file(&edit.old);
+        let start =
+            memmem::find(&content, old.as_bytes()).ok_or_else(|| mismatch("does not occur in the file"))?;
+        if memmem::find(&content[start + 1..], old.as_bytes()).is_some() {
+            return Err(mismatch("occurs more than once, so it needs more of the text around it"));
+        }
+        content.splice(start..start + old.len(), as_in_file(&edit.new).into_bytes());
+    }
+    Ok(content)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(content: &[u8], edits: &[(&str, &str)]) -> Result<Vec<u8>, Code> {
+        let edits: Vec<_> =
+            edits.iter().map(|&(old, new)| Edit { old: old.into(), new: new.into() }).collect();
+        apply(content.to_vec(), &edits).map_err(|refusal| refusal.code)
+    }
+
+    #[test]
+    fn edits_apply_in_order_and_leave_other_bytes() {
+        assert_eq!(edited(b"\xff a b", &[("a", "c"), ("c b", "d")]).unwrap(), b"\xff d");
+    }
+
+    #[test]
+    fn a_crlf_file_stays_one() {
+        assert_eq!(edited(b"a\r\nb\r\nc\r\n", &[("a\nb", "x\ny\r\nz")]).unwrap(), b"x\r\ny\r\nz\r\nc\r\n");
+    }
+
+    #[test]
+    fn a_missing_or_repeated_text_is_refused() {
+        assert_eq!(edited(b"abc", &[("x", "")]), Err(Code::EditMismatch));
+        assert_eq!(edited(b"aaa", &[("aa", "")]), Err(Code::EditMismatch));
+    }
+}

@@ -1,0 +1,25 @@
+//! Carries out what `realm-core` decides.
+//!
+//! A surface holds a [`Session`], which runs the core's `step` and the file tools in the surface's own process,
+//! so that it can still answer when the sandbox is gone. Commands go to the realm process, which all sessions
+//! of a workspace share.
+
+mod doctor;
+mod exec;
+mod files;
+mod layout;
+mod output;
+mod policy;
+mod process;
+mod session;
+mod wire;
+
+pub use doctor::{Check, diagnose};
+pub use exec::{Attached, Progress};
+pub use layout::{LayoutError, find_layout};
+pub use process::run_if_internal;
+pub use realm_sandbox::Layout;
+pub use session::Session;
+
+/// The largest message that a surface takes from its host.
+pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

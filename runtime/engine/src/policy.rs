@@ -1,0 +1,130 @@
+//! The user's policy file.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use realm_core::{Code, Mode, Refusal, Settings};
+use realm_sandbox::Layout;
+use toml::de::{DeTable, DeValue};
+
+const FORMAT_VERSION: u64 = 1;
+const KEYS: [&str; 4] = ["version", "mode", "startupBudgetMs", "toolQueueMs"];
+const MAX_POLICY_BYTES: u64 = 1 << 20;
+const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
+
+pub fn path(layout: &Layout) -> PathBuf {
+    layout.config.join("policy.toml")
+}
+
+/// Cheap enough to do before every call, which is how a saved change takes effect at once.
+pub fn load(layout: &Layout) -> Result<Settings, Refusal> {
+    let path = path(layout);
+    let invalid = |problem: String| Refusal::new(Code::PolicyInvalid, format!("{}{problem}", path.display()));
+    match read(&path, &layout.workspace) {
+        Ok(text) => parse(&text).map_err(|(offset, problem)| {
+            let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            invalid(format!(":{line}: {problem}"))
+        }),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Settings::default()),
+        Err(error) => Err(invalid(format!(": {error}"))),
+    }
+}
+
+fn read(path: &Path, workspace: &Path) -> io::Result<String> {
+    let metadata = path.symlink_metadata()?;
+    if metadata.is_symlink() && path.canonicalize()?.starts_with(workspace) {
+        return Err(io::Error::other("it links into the workspace, where commands could change it"));
+    }
+    if metadata.len() > MAX_POLICY_BYTES {
+        return Err(io::Error::other(format!("it is larger than {MAX_POLICY_BYTES} bytes")));
+    }
+    std::fs::read_to_string(path)
+}
+
+/// An error gives the offset of the mistake.
+fn parse(text: &str) -> Result<Settings, (usize, String)> {
+    let table = DeTable::parse(text).map_err(|error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line_start =
+            text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
+        let line: String = text[line_start..].lines().next().unwrap_or_default().chars().take(80).collect();
+        (offset, format!("{}, in {line:?}", error.message()))
+    })?;
+    let mut settings = Settings::default();
+    for (key, value) in table.get_ref() {
+        let (name, value) = (key.get_ref().as_ref(), value.get_ref());
+        let wrong = |expected: &str| (key.span().start, format!("`{name}` must be {expected}"));
+        let milliseconds = || {
+            let valid = number(value).filter(|number| *number <= MAX_MILLISECONDS).map(Duration::from_millis);
+            valid.ok_or_else(|| {
+                wrong(&format!("a whole number of milliseconds from 0 to {MAX_MILLISECONDS}, unquoted"))
+            })
+        };
+        match name {
+            "version" if number(value) == Some(FORMAT_VERSION) => {}
+            "version" => {
+                return Err(wrong(&format!("{FORMAT_VERSION}, the only format that this release reads")));
+            }
+            "mode" => {
+                settings.mode = match value.as_str().map(str::to_ascii_lowercase).as_deref() {
+                    Some("required") => Mode::Required,
+                    Some("advisory") => Mode::Advisory,
+                    _ => return Err(wrong(r#""required" or "advisory""#)),
+                }
+            }
+            "startupBudgetMs" => settings.startup_budget = milliseconds()?,
+            "toolQueueMs" => settings.queue_wait = milliseconds()?,
+            _ => {
+                let distance =
+                    |known: &&str| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase());
+                let nearest = KEYS.into_iter().min_by_key(distance).unwrap_or_default();
+                let problem =
+                    format!("unknown key `{}`; the nearest known key is `{nearest}`", name.escape_debug());
+                return Err((key.span().start, problem));
+            }
+        }
+    }
+    Ok(settings)
+}
+
+fn number(value: &DeValue<'_>) -> Option<u64> {
+    value.as_integer().and_then(|integer| u64::from_str_radix(integer.as_str(), integer.radix()).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let expected =
+            Settings { mode: Mode::Advisory, startup_budget: Duration::from_secs(5), ..Settings::default() };
+        for text in [
+            "mode = \"advisory\"\nstartupBudgetMs = 5000\n",
+            "\u{feff}mode = \"advisory\"\r\n\r\nstartupBudgetMs = 5000\r\n",
+            "version = 1\n  mode='Advisory' # why\nstartupBudgetMs=5_000",
+        ] {
+            assert_eq!(parse(text), Ok(expected), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, problem) in [
+            (
+                "startupBudgetMS = 1",
+                "unknown key `startupBudgetMS`; the nearest known key is `startupBudgetMs`",
+            ),
+            ("tool_queue_ms = 1", "the nearest known key is `toolQueueMs`"),
+            ("toolQueueMs = \"1\"", "`toolQueueMs` must be a whole number"),
+            ("toolQueueMs = -1", "`toolQueueMs` must be a whole number"),
+            ("mode = \"off\"", r#"`mode` must be "required" or "advisory""#),
+            ("mode = advisory", r#"in "mode = advisory""#),
+            ("version = 2", "`version` must be 1"),
+        ] {
+            let (_, found) = parse(text).unwrap_err();
+            assert!(found.contains(problem), "{text}: {found}");
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The realm process: one for each workspace, started on demand and shared by all sessions.
+
+mod claim;
+mod client;
+mod job;
+mod realm;
+
+use std::io;
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use realm_sandbox::{Channel, HELPER_ARGUMENT, Launching, SetupError, Step};
+use rustix::process::Resource;
+use tokio::task::{LocalSet, spawn_local};
+
+use self::claim::Claim;
+use self::realm::Realm;
+use crate::wire::{Greeting, Hello, Notice, Opening, VERSION};
+
+pub(crate) const REALM_ARGUMENT: &str = "__realm";
+
+/// The `realm` binary calls this first. It returns `None` unless Realm started this process for its own use.
+pub fn run_if_internal() -> Option<ExitCode> {
+    let result = match std::env::args_os().nth(1)?.to_str()? {
+        REALM_ARGUMENT => run(),
+        HELPER_ARGUMENT => realm_sandbox::run_mount_helper(),
+        _ => return None,
+    };
+    Some(if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn run() -> io::Result<()> {
+    realm_sandbox::detach()?;
+    let mut founder = Channel::new(io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
+    if !matches!(founder.receive()?, (Opening::Attach { version }, _) if version == VERSION) {
+        return founder.send(&Greeting::OtherVersion(VERSION.into()), &[]);
+    }
+    let (hello, _): (Hello, _) = founder.receive()?;
+    let Some(claim) = Claim::stake(&hello.layout).transpose() else {
+        return founder.send(&Greeting::TryAgain, &[]);
+    };
+    founder.send(&Greeting::Welcome, &[])?;
+    let claim = claim.map_err(|error| Step::StateFolder.failed(format!("{:?}: {error}", hello.layout.own)));
+    let launched = claim.and_then(|claim| Ok((claim, Launching::begin(&hello.layout, &hello.env)?)));
+
+    // Every client and command costs descriptors. The sandbox keeps the limit that it was started with.
+    let mut limit = rustix::process::getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    rustix::process::setrlimit(Resource::Nofile, limit)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    LocalSet::new().block_on(&runtime, serve(founder, hello, launched))
+}
+
+async fn serve(
+    founder: Channel,
+    hello: Hello,
+    launched: Result<(Claim, Launching), SetupError>,
+) -> io::Result<()> {
+    let built = async {
+        let (claim, launching) = launched?;
+        Ok(Realm::new(claim, launching.finish().await?))
+    };
+    let realm = match built.await {
+        Ok(realm) => Rc::new(realm),
+        Err(error) => return founder.send(&Notice::Failed(error), &[]),
+    };
+    spawn_local(client::attend(realm.enrol(founder.into_async()?), hello.env));
+    realm.run().await
+}

@@ -1,0 +1,104 @@
+//! The handle that every surface holds.
+
+mod context;
+mod driver;
+mod link;
+mod record;
+mod work;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use realm_core::{Call, Input, Outcome, Phase, Status};
+use realm_sandbox::{Layout, SetupError};
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+pub(crate) use self::context::Context;
+use self::driver::Driver;
+pub(crate) use self::link::Link;
+use self::work::Work;
+use crate::wire::Request;
+use crate::{Attached, Progress};
+
+/// One surface's hold on a workspace's realm. Every tool call of every surface goes through it.
+#[derive(Clone)]
+pub struct Session {
+    driver: Arc<Driver>,
+}
+
+impl Session {
+    /// An unbound session. `program` is the `realm` binary, and `surface` is named in the audit log.
+    /// Must be called inside a tokio runtime, on which the session's work then runs.
+    pub fn open(layout: Layout, program: PathBuf, surface: &'static str) -> Self {
+        Self { driver: Driver::new(Context::new(layout, program, surface)) }
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.driver.context.layout
+    }
+
+    /// Joins the workspace's realm, starting one if there is none. Returns at once.
+    pub fn start(&self) {
+        self.driver.reload_and_dispatch(Input::Start);
+    }
+
+    /// For a session that only looks in: it starts no realm, and dates the status by the realm's own start.
+    pub async fn join_if_running(&self) {
+        self.driver.only_looks_in.store(true, Ordering::Relaxed);
+        if link::connect_existing(self.layout()).is_ok() || crate::policy::load(self.layout()).is_err() {
+            self.start();
+        }
+        self.settled().await;
+    }
+
+    /// Follows the status through every change.
+    pub fn watch(&self) -> watch::Receiver<Status> {
+        self.driver.status.subscribe()
+    }
+
+    /// The status once it is no longer connecting, which the startup budget bounds.
+    pub async fn settled(&self) -> Status {
+        let mut status = self.watch();
+        let _ = status.wait_for(|status| status.state != Phase::Connecting).await;
+        status.borrow().clone()
+    }
+
+    /// Makes a tool call. Dropping the future cancels it, and kills its command.
+    pub async fn call(&self, call: Value) -> Outcome {
+        self.driver.submit(Work::new(Call::parse(&call), None), &call).await
+    }
+
+    /// Like [`Self::call`], and tells how far a command has come.
+    pub async fn call_with_progress(&self, call: Value, progress: watch::Sender<Progress>) -> Outcome {
+        self.driver.submit(Work::new(Call::parse(&call), Some(progress)), &call).await
+    }
+
+    /// `exec` with this process's own streams, terminal and signals. The reply holds no output but Realm's own note.
+    pub async fn exec_attached(&self, attached: Attached) -> Outcome {
+        let argv: Vec<_> = attached.argv.iter().map(|word| word.to_string_lossy()).collect();
+        let call = json!({ "exec": { "argv": argv, "cwd": attached.cwd.to_string_lossy() } });
+        self.driver.submit(Work::Attached(attached), &call).await
+    }
+
+    /// Keeps the realm up until [`Self::take_down`], with or without clients.
+    pub async fn pin(&self) -> io::Result<()> {
+        self.driver.link().ok_or(io::ErrorKind::NotConnected)?.send(&Request::Pin, &[]).await
+    }
+
+    /// Ends the workspace's realm for all sessions, with all that runs in it. Tells whether there was one.
+    pub async fn take_down(&self) -> io::Result<bool> {
+        link::take_down(self.layout()).await
+    }
+
+    /// Cancels this session's calls and waits until they have ended. The realm goes on for others.
+    pub async fn close(&self) {
+        self.driver.close().await;
+    }
+
+    pub(crate) fn setup_error(&self) -> Option<SetupError> {
+        self.driver.setup_error()
+    }
+}

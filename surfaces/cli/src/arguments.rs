@@ -1,0 +1,65 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  realm exec -- cargo test              run a command in the sandbox
+  realm exec --timeout 60 -- make       end it, with all that it started, after a minute
+  realm mcp                             serve the sandbox to an MCP client
+  realm doctor                          find out why the sandbox does not start";
+
+/// The sandbox for coding agents.
+#[derive(Parser)]
+#[command(name = "realm", version, after_help = EXAMPLES)]
+pub struct Arguments {
+    /// The folder that commands may change [default: the enclosing git worktree, else the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command in the current folder, inside the realm
+    ///
+    /// Exits with the command's status; 124 on timeout; 125 when Realm refuses or fails; 126 if the command
+    /// cannot be run; 127 if it is not found.
+    Exec {
+        /// End the command, and all that it started, after this long
+        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+        timeout: Option<Duration>,
+        /// The program and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+        argv: Vec<OsString>,
+    },
+    /// Start the realm and keep it up until `realm down`
+    Up(Format),
+    /// End the realm and all that runs in it
+    Down(Format),
+    /// Tell whether the realm is active, why, and since when
+    Status(Format),
+    /// Start the realm if it is disconnected
+    Retry(Format),
+    /// Check that the sandbox can start here, and print the fix if it cannot
+    Doctor(Format),
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or("give a number of seconds above zero, such as 30 or 0.5")
+}

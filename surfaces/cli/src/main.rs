@@ -1,0 +1,96 @@
+//! The `realm` command.
+
+mod arguments;
+mod report;
+
+use std::error::Error;
+use std::process::ExitCode;
+
+use clap::Parser;
+use realm_core::{Code, Outcome, Reply};
+use realm_engine::{Attached, Session};
+use serde_json::json;
+
+use crate::arguments::{Arguments, Command};
+
+const TIMED_OUT: u8 = 124;
+const REFUSED: u8 = 125;
+
+fn main() -> ExitCode {
+    if let Some(exit) = realm_engine::run_if_internal() {
+        return exit;
+    }
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { REFUSED } else { 0 });
+        }
+    };
+    let exit =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(
+            |runtime| {
+                let exit = runtime.block_on(run(arguments));
+                // A thread may be stuck on a slow disk, and has nothing left to deliver.
+                runtime.shutdown_background();
+                exit
+            },
+        );
+    ExitCode::from(exit.unwrap_or_else(|error| {
+        report::note(&error.to_string());
+        REFUSED
+    }))
+}
+
+async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn Error>> {
+    let cwd = std::env::current_dir().map_err(|error| format!("the current folder is unusable: {error}"))?;
+    let layout = realm_engine::find_layout(workspace.as_deref(), &cwd)?;
+    let program = std::env::current_exe()?;
+    let session = Session::open(layout, program, "cli");
+    let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
+    match command {
+        Command::Exec { timeout, argv } => {
+            session.start();
+            session.settled().await;
+            Ok(exit_status(session.exec_attached(Attached { argv, cwd, timeout }).await))
+        }
+        Command::Up(format) => {
+            session.start();
+            let status = session.settled().await;
+            if status.state.is_up() {
+                session.pin().await?;
+            }
+            report::status(&status, format)?;
+            Ok(unless_up(&status))
+        }
+        Command::Down(format) => {
+            session.take_down().await?;
+            report::status(&session.settled().await, format)?;
+            Ok(0)
+        }
+        Command::Status(format) => {
+            session.join_if_running().await;
+            report::outcome(&session.call(json!({ "status": {} })).await, format)?;
+            Ok(0)
+        }
+        Command::Retry(format) => {
+            session.join_if_running().await;
+            report::outcome(&session.call(json!({ "retry": {} })).await, format)?;
+            Ok(unless_up(&session.settled().await))
+        }
+        Command::Doctor(format) => {
+            let checks = realm_engine::diagnose(&session).await;
+            report::checks(&checks, format)?;
+            Ok(if checks.iter().all(|check| check.ok) { 0 } else { REFUSED })
+        }
+    }
+}
+
+fn exit_status(outcome: Outcome) -> u8 {
+    report::notes(&outcome);
+    match outcome {
+        Outcome::Ok { ok: Reply::Exec(reply), .. } => reply.exit_code,
+        Outcome::Refused { refused } if refused.code == Code::ToolTimeout => TIMED_OUT,
+        _ => REFUSED,
+    }
+}
