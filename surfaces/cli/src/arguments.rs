@@ -48,6 +48,8 @@ pub enum Command {
     Retry(Format),
     /// Check that the sandbox can start here, and print the fix if it cannot
     Doctor(Format),
+    /// Serve the realm's tools to an MCP client over stdio
+    Mcp,
 }
 
 #[derive(Args, Clone, Copy)]

@@ -46,7 +46,8 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
     let cwd = std::env::current_dir().map_err(|error| format!("the current folder is unusable: {error}"))?;
     let layout = realm_engine::find_layout(workspace.as_deref(), &cwd)?;
     let program = std::env::current_exe()?;
-    let session = Session::open(layout, program, "cli");
+    let surface = if matches!(command, Command::Mcp) { "mcp" } else { "cli" };
+    let session = Session::open(layout, program, surface);
     let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
     match command {
         Command::Exec { timeout, argv } => {
@@ -82,6 +83,10 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
             let checks = realm_engine::diagnose(&session).await;
             report::checks(&checks, format)?;
             Ok(if checks.iter().all(|check| check.ok) { 0 } else { REFUSED })
+        }
+        Command::Mcp => {
+            realm_mcp::serve(session).await?;
+            Ok(0)
         }
     }
 }

@@ -1,0 +1,55 @@
+//! The results as Markdown.
+
+use crate::measure::Times;
+use crate::memory::Memory;
+
+const IDLE_TARGET_MIB: f64 = 10.0;
+
+pub enum Target {
+    None,
+    TimesFaster(f64),
+}
+
+pub fn heading(title: &str) {
+    println!("### {title}\n");
+    println!("| What | Median, ms | p99, ms | Median beside the peer's | Target |");
+    println!("|---|--:|--:|---|---|");
+}
+
+pub fn peer(name: &str, times: &Times) {
+    println!("| {name} | {:.2} | {:.2} | | |", times.median_ms, times.p99_ms);
+}
+
+pub fn realm(name: &str, times: &Times, (peer, peers_times): (&str, &Times), target: Target) {
+    let speed = peers_times.median_ms / times.median_ms;
+    let (factor, way) = if speed >= 1.0 { (speed, "faster") } else { (speed.recip(), "slower") };
+    let target = match target {
+        Target::None => String::new(),
+        Target::TimesFaster(wanted) => format!("{wanted}× faster: {}", verdict(speed >= wanted)),
+    };
+    let Times { median_ms, p99_ms } = times;
+    println!(
+        "| **Realm**, {name} | {median_ms:.2} | {p99_ms:.2} | {factor:.1}× {way} than {peer} | {target} |"
+    );
+}
+
+pub fn memory(memory: &Memory) {
+    println!("\n| Idle memory | MiB | Target |\n|---|--:|---|");
+    println!("| Node server, RSS | {:.1} | |", memory.node_rss);
+    let all = format!("all {} processes", memory.processes);
+    for (name, mib) in [
+        ("MCP server, RSS".into(), memory.server_rss),
+        (format!("{all}, PSS"), memory.total_pss),
+        (format!("{all}, RSS (shared pages counted in each)"), memory.total_rss),
+    ] {
+        println!(
+            "| **Realm**, {name} | {mib:.1} | under {IDLE_TARGET_MIB}: {} |",
+            verdict(mib < IDLE_TARGET_MIB)
+        );
+    }
+    println!();
+}
+
+fn verdict(met: bool) -> &'static str {
+    if met { "met" } else { "**missed**" }
+}

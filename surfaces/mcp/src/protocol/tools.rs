@@ -1,0 +1,99 @@
+//! Lists the tools, and turns a call of one into a call of the session.
+
+use std::convert::Infallible;
+
+use realm_core::{Class, Outcome, Tool};
+use realm_engine::{Progress, Session};
+use rmcp::model::{
+    self, CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ServerCapabilities, ServerConfig,
+    ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use schemars::Schema;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::codec;
+use crate::progress::{Report, Reports};
+
+pub struct Tools {
+    pub session: Session,
+}
+
+impl ServerHandler for Tools {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("realm", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        if page.is_some_and(|page| page.cursor.is_some()) {
+            return Err(ErrorData::invalid_params("unknown cursor: the tools fit on one page", None));
+        }
+        Ok(ListToolsResult::with_all_items(Tool::ALL.map(describe).into()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let names = Tool::ALL.map(Tool::name);
+        if !names.contains(&&*request.name) {
+            let message = format!("unknown tool {:.64?}; the tools are {}", request.name, names.join(", "));
+            return Err(ErrorData::invalid_params(message, None));
+        }
+        let call = Value::from_iter([(request.name, request.arguments.unwrap_or_default())]);
+        // rmcp only signals a cancellation. Dropping the call is what ends its processes.
+        let outcome = context.ct.run_until_cancelled(self.call(call, &context)).await;
+        // rmcp sends no reply to a cancelled request, so this error is never seen.
+        let outcome = outcome.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
+
+        let result = codec::tool_result(&outcome);
+        Ok(result.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.into())
+    }
+}
+
+impl Tools {
+    async fn call(&self, call: Value, context: &RequestContext<RoleServer>) -> Outcome {
+        let Some(token) = context.meta.get_progress_token() else { return self.session.call(call).await };
+        let (progress, watched) = watch::channel(Progress::default());
+        tokio::select! {
+            biased;
+            outcome = self.session.call_with_progress(call, progress) => outcome,
+            never = report(Reports::new(watched), token, &context.peer) => match never {},
+        }
+    }
+}
+
+async fn report(mut reports: Reports, token: ProgressToken, client: &Peer<RoleServer>) -> Infallible {
+    loop {
+        let Report { seconds, message } = reports.next().await;
+        let report = ProgressNotificationParam::new(token.clone(), seconds).with_message(message);
+        // A lost report is no reason to end the call.
+        let _ = client.notify_progress(report).await;
+    }
+}
+
+fn describe(tool: Tool) -> model::Tool {
+    let class = tool.class();
+    let alters_files = matches!(class, Class::Command | Class::Change);
+    let annotations = ToolAnnotations::new()
+        .read_only(class == Class::Observe)
+        .destructive(alters_files)
+        .idempotent(!alters_files)
+        .open_world(class == Class::Command);
+    model::Tool::new(tool.name(), tool.description(), members(tool.input_schema()))
+        .with_raw_output_schema(members(tool.output_schema()).into())
+        .with_annotations(annotations)
+}
+
+fn members(mut schema: Schema) -> JsonObject {
+    std::mem::take(schema.ensure_object())
+}

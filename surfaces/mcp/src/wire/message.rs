@@ -1,0 +1,72 @@
+//! Tells what kind of JSON-RPC message a line is, or why it is none.
+
+use serde_json::Value;
+
+use super::id_finder::IdFinder;
+use super::lines::Line;
+
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const INVALID_PARAMS: i32 = -32602;
+
+pub enum Message {
+    Request { id: Value, body: Value },
+    Notification(Value),
+    Response,
+}
+
+/// The error that a line is to be answered with.
+pub struct Fault {
+    pub id: Option<Value>,
+    pub code: i32,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn invalid_request(id: Option<Value>, message: impl ToString) -> Self {
+        Self { id, code: INVALID_REQUEST, message: message.to_string() }
+    }
+
+    pub fn invalid_params(id: Value, problem: impl ToString) -> Self {
+        Self { id: Some(id), code: INVALID_PARAMS, message: format!("params: {}", problem.to_string()) }
+    }
+}
+
+impl Message {
+    pub(super) fn parse(line: Line) -> Result<Self, Fault> {
+        match line {
+            Line::TooLong { limit, id } => Err(Fault::invalid_request(
+                id,
+                format!("the message is longer than the limit of {limit} bytes"),
+            )),
+            Line::Whole(bytes) => Self::classify(serde_json::from_slice(&bytes).map_err(|error| Fault {
+                id: IdFinder::find(&bytes),
+                code: PARSE_ERROR,
+                message: format!("the message is not JSON in UTF-8: {error}"),
+            })?),
+        }
+    }
+
+    fn classify(body: Value) -> Result<Self, Fault> {
+        let id = body.get("id").cloned();
+        let has = |key| body.get(key).is_some();
+        let problem = if body.is_array() {
+            "batches are not supported: send one message a line"
+        } else if !body.is_object() {
+            "a message is a JSON object"
+        } else if !has("method") && (has("result") || has("error")) {
+            // Even a faulty response gets no answer, or two peers could trade errors for ever.
+            return Ok(Self::Response);
+        } else if body["jsonrpc"] != "2.0" {
+            "`jsonrpc` must be \"2.0\""
+        } else if !body["method"].is_string() {
+            "`method` must be a string"
+        } else {
+            return Ok(match id {
+                Some(id) => Self::Request { id, body },
+                None => Self::Notification(body),
+            });
+        };
+        Err(Fault::invalid_request(id, problem))
+    }
+}

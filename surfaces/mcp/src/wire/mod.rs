@@ -1,0 +1,56 @@
+//! JSON-RPC over stdio, one message a line. Nothing here knows MCP.
+
+mod descriptor;
+mod id_finder;
+mod lines;
+mod message;
+mod outbox;
+
+use std::io;
+
+use descriptor::Descriptor;
+use lines::Lines;
+pub use message::{Fault, Message};
+pub use outbox::Outbox;
+
+/// Takes over stdin and stdout. The future does the writing, and ends once every `Outbox` is dropped and
+/// all that was sent is written.
+pub fn stdio(max_message_bytes: usize) -> io::Result<(Inbox, Outbox, impl Future<Output = io::Result<()>>)> {
+    let input = Descriptor::input(rustix::stdio::stdin())?;
+    let (outbox, writing) = Outbox::new(Descriptor::output(rustix::stdio::stdout())?);
+    Ok((Inbox { input, lines: Lines::new(max_message_bytes), buffer: vec![0; READ_BYTES] }, outbox, writing))
+}
+
+/// The other side has closed its end.
+pub fn is_hang_up(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset)
+}
+
+/// What a pipe holds by default.
+const READ_BYTES: usize = 64 * 1024;
+
+pub struct Inbox {
+    input: Descriptor,
+    lines: Lines,
+    buffer: Vec<u8>,
+}
+
+impl Inbox {
+    /// The next message or what is wrong with it; `None` at the end of the input. Cancel safe.
+    pub async fn next(&mut self) -> io::Result<Option<Result<Message, Fault>>> {
+        loop {
+            // An input that is always ready must not starve the calls that it has started.
+            tokio::task::coop::consume_budget().await;
+            if let Some(line) = self.lines.pop() {
+                return Ok(Some(Message::parse(line)));
+            }
+            if self.lines.is_finished() {
+                return Ok(None);
+            }
+            match self.input.read(&mut self.buffer).await? {
+                0 => self.lines.finish(),
+                count => self.lines.push(&self.buffer[..count]),
+            }
+        }
+    }
+}
