@@ -39,6 +39,7 @@ impl Stage {
         for home in [Home::Warm, Home::Cold, Home::Peers] {
             fs::create_dir(stage.home(home)).unwrap();
         }
+        fs::create_dir(stage.root.path().join("tmp")).unwrap();
         for file in 0..files {
             let folder = file / FILES_PER_FOLDER;
             let folder = stage.workspace.join(format!("package{}/module{folder}", folder / 64));
@@ -63,6 +64,8 @@ impl Stage {
         let mut command = Command::new(program);
         command.args(args).current_dir(&self.workspace).env_clear();
         command.env("HOME", self.home(home)).env("PATH", env::var_os("PATH").unwrap());
+        // srt leaves a socket named after its pid there, and pids repeat from one run to the next.
+        command.env("TMPDIR", self.root.path().join("tmp"));
         command
     }
 
