@@ -30,6 +30,9 @@ impl Call {
                 "a call is a map with one key, the tool's name, whose value is a map".into(),
             ));
         }
+        if call["write"]["edits"].as_array().is_some_and(|edits| !edits.iter().all(Value::is_object)) {
+            return Err(invalid("write.edits: each edit is a map of `old` and `new`".into()));
+        }
         let call: Self =
             serde_path_to_error::deserialize(call).map_err(|error| invalid(error.to_string()))?;
         match &call {

@@ -110,7 +110,7 @@ pub enum EntryKind {
 pub struct RetryReply {
     #[serde(flatten)]
     pub status: Status,
-    /// Whether this call began a new attempt.
+    /// Whether the realm was in a state that retry acts on.
     pub changed: bool,
     /// The same in words.
     pub note: &'static str,
@@ -119,7 +119,7 @@ pub struct RetryReply {
 impl RetryReply {
     pub fn new(status: Status, changed: bool) -> Self {
         let note = if changed {
-            "a new attempt was made"
+            "the realm was asked to start again; `state` tells how that went"
         } else {
             "nothing changed: retry acts only on a realm that is unbound or in error"
         };

@@ -92,6 +92,7 @@ fn exec_needs_one_command_that_the_kernel_can_take() {
 
 #[test]
 fn write_needs_content_or_real_edits_and_a_well_formed_hash() {
+    assert_refused(json!({"write": {"path": "a", "edits": [["x", "y"]]}}), "each edit is a map");
     for (args, cause) in [
         (json!({"path": "a"}), "either `content` or `edits`"),
         (

@@ -1,11 +1,14 @@
 //! Finds the workspace and Realm's own folders.
 
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use realm_sandbox::Layout;
 use sha2::{Digest, Sha256};
+
+use crate::Options;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LayoutError {
@@ -25,10 +28,12 @@ pub enum LayoutError {
     Overlaps { workspace: PathBuf, folder: PathBuf, variable: &'static str },
 }
 
-/// The workspace is `chosen`, else the git worktree around `cwd`, else `cwd`.
-pub fn find_layout(chosen: Option<&Path>, cwd: &Path) -> Result<Layout, LayoutError> {
+pub fn find(options: &Options) -> Result<Layout, LayoutError> {
+    let (chosen, cwd) = (options.workspace.as_deref(), options.cwd.as_path());
+    let path_in = |variable: &str| options.variables.get(OsStr::new(variable)).map(PathBuf::from);
     let is_usable = |home: &PathBuf| home.is_absolute() && home.parent().is_some();
-    let home_as_given = std::env::home_dir().filter(is_usable).ok_or(LayoutError::NoHome)?;
+    let home_as_given =
+        path_in("HOME").or_else(std::env::home_dir).filter(is_usable).ok_or(LayoutError::NoHome)?;
     let home = resolve(&home_as_given);
 
     let start = cwd.join(chosen.unwrap_or(cwd));
@@ -43,7 +48,7 @@ pub fn find_layout(chosen: Option<&Path>, cwd: &Path) -> Result<Layout, LayoutEr
 
     let own_folder = |variable: &'static str, default: &str| {
         // The XDG specification has relative and empty values ignored.
-        let base = std::env::var_os(variable).map(PathBuf::from).filter(|base| base.is_absolute());
+        let base = path_in(variable).filter(|base| base.is_absolute());
         let folder = resolve(&base.unwrap_or_else(|| home.join(default)).join("realm"));
         if folder.starts_with(&workspace) || workspace.starts_with(&folder) {
             return Err(LayoutError::Overlaps { workspace: workspace.clone(), folder, variable });

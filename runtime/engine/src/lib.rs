@@ -16,10 +16,10 @@ mod wire;
 
 pub use doctor::{Check, diagnose};
 pub use exec::{Attached, Progress};
-pub use layout::{LayoutError, find_layout};
+pub use layout::LayoutError;
 pub use process::run_if_internal;
 pub use realm_sandbox::Layout;
-pub use session::Session;
+pub use session::{Options, Session};
 
 /// The largest message that a surface takes from its host.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

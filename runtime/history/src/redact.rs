@@ -1,5 +1,6 @@
 //! Makes calls and outcomes fit for the log: no secrets, no file contents, bounded in size.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use realm_core::secrets::{self, MASK};
@@ -20,10 +21,9 @@ pub struct Redactor {
 
 impl Redactor {
     /// The values of variables with secret-sounding names are masked wherever they appear.
-    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let secret =
-            variables.into_iter().filter(|(name, _)| secrets::is_secret_name(&name.to_string_lossy()));
-        let values = secret.filter_map(|(_, value)| value.into_string().ok());
+    pub fn new(variables: &BTreeMap<OsString, OsString>) -> Self {
+        let secret = variables.iter().filter(|(name, _)| secrets::is_secret_name(&name.to_string_lossy()));
+        let values = secret.filter_map(|(_, value)| value.to_str().map(str::to_owned));
         Self { known: values.filter(|value| value.len() >= MIN_KNOWN_LENGTH).collect() }
     }
 
@@ -105,7 +105,7 @@ mod tests {
     use super::*;
 
     fn redact(value: Value) -> Value {
-        Redactor::new([("MY_TOKEN".into(), "opaque-value".into()), ("LANG".into(), "C.UTF-8".into())])
+        Redactor::new(&[("MY_TOKEN".into(), "opaque-value".into()), ("LANG".into(), "C.UTF-8".into())].into())
             .redact(&value)
     }
 

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use realm_core::{Code, Outcome, Reply};
-use realm_engine::{Attached, Session};
+use realm_engine::{Attached, Options, Session};
 use serde_json::json;
 
 use crate::arguments::{Arguments, Command};
@@ -44,10 +44,9 @@ fn main() -> ExitCode {
 
 async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn Error>> {
     let cwd = std::env::current_dir().map_err(|error| format!("the current folder is unusable: {error}"))?;
-    let layout = realm_engine::find_layout(workspace.as_deref(), &cwd)?;
-    let program = std::env::current_exe()?;
+    let (variables, program) = (std::env::vars_os().collect(), std::env::current_exe()?);
     let surface = if matches!(command, Command::Mcp) { "mcp" } else { "cli" };
-    let session = Session::open(layout, program, surface);
+    let session = Session::open(Options { workspace, cwd: cwd.clone(), variables, program, surface })?;
     let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
     match command {
         Command::Exec { timeout, argv } => {

@@ -45,8 +45,10 @@ impl Claim {
     pub fn holds(&self) -> bool {
         self.anchors.iter().all(|(path, known)| identity(path) == *known)
     }
+}
 
-    pub fn give_up(&self) {
+impl Drop for Claim {
+    fn drop(&mut self) {
         let [_, (socket, known)] = &self.anchors;
         if identity(socket) == *known {
             let _ = std::fs::remove_file(socket);

@@ -24,11 +24,12 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(10);
 const FAREWELL_PATIENCE: Duration = Duration::from_millis(100);
 
 pub struct Realm {
+    /// First, so that a successor need not wait for the rest to be dropped.
+    claim: Claim,
     pub sandbox: Rc<Sandbox>,
     pub since: Timestamp,
     pub is_accepted: Cell<bool>,
     pub is_pinned: Cell<bool>,
-    claim: Claim,
     clients: RefCell<Vec<Weak<AsyncChannel>>>,
     uses: Cell<usize>,
     last_use: Cell<Instant>,
@@ -95,7 +96,6 @@ impl Realm {
             }
         }
         self.sandbox.shut_down().await;
-        self.claim.give_up();
         Ok(())
     }
 

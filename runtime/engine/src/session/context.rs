@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use realm_sandbox::environment::{self, Environment};
 use realm_sandbox::{Command, Layout};
 
+use super::Options;
 use super::record::Recorder;
 use crate::files::Files;
 
@@ -19,16 +20,11 @@ pub struct Context {
 }
 
 impl Context {
-    pub(super) fn new(layout: Layout, program: PathBuf, surface: &'static str) -> Self {
-        let mut env = environment::passed(std::env::vars_os());
+    pub(super) fn new(layout: Layout, Options { variables, program, surface, .. }: Options) -> Self {
+        let recorder = Recorder::new(&layout, surface, &variables);
+        let mut env = environment::passed(variables);
         env.insert("HOME".into(), layout.home_as_given.clone().into());
-        Self {
-            recorder: Recorder::new(&layout, surface),
-            layout,
-            program,
-            env,
-            umask: umask().unwrap_or(0o022),
-        }
+        Self { recorder, layout, program, env, umask: umask().unwrap_or(0o022) }
     }
 
     pub fn files(&self) -> Files<'_> {

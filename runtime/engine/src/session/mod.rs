@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use realm_core::{Call, Input, Outcome, Phase, Status};
+use realm_sandbox::environment::Environment;
 use realm_sandbox::{Layout, SetupError};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -21,7 +22,7 @@ use self::driver::Driver;
 pub(crate) use self::link::Link;
 use self::work::Work;
 use crate::wire::Request;
-use crate::{Attached, Progress};
+use crate::{Attached, LayoutError, Progress};
 
 /// One surface's hold on a workspace's realm. Every tool call of every surface goes through it.
 #[derive(Clone)]
@@ -29,11 +30,23 @@ pub struct Session {
     driver: Arc<Driver>,
 }
 
+/// Where a surface runs. All of it is the user's, and none of it a call's.
+pub struct Options {
+    /// Without it, the git worktree around `cwd`, else `cwd`.
+    pub workspace: Option<PathBuf>,
+    pub cwd: PathBuf,
+    /// The launcher's whole environment.
+    pub variables: Environment,
+    /// The `realm` binary.
+    pub program: PathBuf,
+    /// Named in the audit log.
+    pub surface: &'static str,
+}
+
 impl Session {
-    /// An unbound session. `program` is the `realm` binary, and `surface` is named in the audit log.
-    /// Must be called inside a tokio runtime, on which the session's work then runs.
-    pub fn open(layout: Layout, program: PathBuf, surface: &'static str) -> Self {
-        Self { driver: Driver::new(Context::new(layout, program, surface)) }
+    /// An unbound session. Must be called inside a tokio runtime, on which the session's work then runs.
+    pub fn open(options: Options) -> Result<Self, LayoutError> {
+        Ok(Self { driver: Driver::new(Context::new(crate::layout::find(&options)?, options)) })
     }
 
     pub fn layout(&self) -> &Layout {

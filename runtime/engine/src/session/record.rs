@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use realm_core::{CallId, Outcome, Reply};
 use realm_history::{AuditLog, Entry, Fact, Redactor};
 use realm_sandbox::Layout;
+use realm_sandbox::environment::Environment;
 use serde_json::{Value, json};
 
 pub struct Recorder {
@@ -20,14 +21,9 @@ pub struct Record {
 }
 
 impl Recorder {
-    pub fn new(layout: &Layout, surface: &'static str) -> Self {
+    pub fn new(layout: &Layout, surface: &'static str, variables: &Environment) -> Self {
         let session = format!("{:x}.{:x}", Timestamp::now().as_microsecond(), std::process::id());
-        Self {
-            log: AuditLog::in_folder(&layout.own),
-            redactor: Redactor::new(std::env::vars_os()),
-            surface,
-            session,
-        }
+        Self { log: AuditLog::in_folder(&layout.own), redactor: Redactor::new(variables), surface, session }
     }
 
     pub fn describe(&self, CallId(number): CallId, call: &Value) -> Record {

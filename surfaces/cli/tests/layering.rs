@@ -1,0 +1,49 @@
+//! Dependencies between the packages run one way.
+#![expect(clippy::unwrap_used, reason = "helpers of tests")]
+
+use std::process::Command;
+
+use serde_json::Value;
+
+/// A package may use only those of a lower layer.
+fn layer(package: &str) -> u8 {
+    match package {
+        "realm-core" => 0,
+        "realm-history" | "realm-model" | "realm-sandbox" => 1,
+        "realm-engine" => 2,
+        "realm-cli" => 4,
+        _ => 3,
+    }
+}
+
+fn dependencies() -> Vec<(String, String)> {
+    let output =
+        Command::new(env!("CARGO")).args(["metadata", "--no-deps", "--format-version=1"]).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
+    let mut pairs = Vec::new();
+    for package in metadata["packages"].as_array().unwrap() {
+        let shipped = package["dependencies"].as_array().unwrap().iter().filter(|it| it["kind"].is_null());
+        pairs.extend(shipped.map(|dependency| (name(package), name(dependency))));
+    }
+    assert!(pairs.contains(&("realm-engine".into(), "realm-core".into())));
+    pairs
+}
+
+#[test]
+fn packages_use_only_lower_layers_and_surfaces_reach_the_runtime_through_the_engine() {
+    for (user, used) in dependencies().iter().filter(|(_, used)| used.starts_with("realm-")) {
+        assert!(
+            layer(used) < layer(user) && (layer(used) != 1 || user == "realm-engine"),
+            "{user} uses {used}"
+        );
+    }
+}
+
+#[test]
+fn the_core_uses_nothing_that_does_io() {
+    let pure = ["jiff", "schemars", "serde", "serde_json", "serde_path_to_error", "thiserror"];
+    for (_, used) in dependencies().iter().filter(|(user, _)| user == "realm-core") {
+        assert!(pure.contains(&used.as_str()), "the core uses {used}");
+    }
+}

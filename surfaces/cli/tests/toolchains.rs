@@ -1,0 +1,83 @@
+//! Tools that live in the home folder work, and bring nothing private with them.
+
+mod support;
+
+use std::path::PathBuf;
+
+use support::{Fixture, run};
+
+#[test]
+fn a_crate_with_fetched_dependencies_builds_and_passes_its_tests() {
+    let fixture = Fixture::new();
+    // This project's own build has fetched the dependency.
+    fixture.write("Cargo.toml", "[package]\nname = 'demo'\nedition = '2024'\n[dependencies]\nmemchr = '2'\n");
+    fixture.write("Cargo.lock", include_str!("../../../Cargo.lock"));
+    fixture.write("src/lib.rs", "#[test] fn finds() { assert_eq!(memchr::memchr(b'b', b\"ab\"), Some(1)); }");
+    let real_home = |variable, default| {
+        std::env::var_os(variable).map_or_else(|| std::env::home_dir().unwrap().join(default), PathBuf::from)
+    };
+    let mut cargo = fixture.realm(&["exec", "--", "cargo", "test", "--offline"]);
+    cargo.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "RUSTUP_TOOLCHAIN"));
+    cargo
+        .env("CARGO_HOME", real_home("CARGO_HOME", ".cargo"))
+        .env("RUSTUP_HOME", real_home("RUSTUP_HOME", ".rustup"));
+    assert!(run(&mut cargo).succeeded().contains("test finds ... ok"));
+}
+
+#[test]
+fn toolchains_show_read_only_and_without_their_logins() {
+    let fixture = Fixture::new();
+    fixture.write("../.cargo/bin/tool", "tool\n");
+    fixture.write("../.cargo/credentials.toml", "token = 'private'\n");
+    fixture.write("../.cargo/config.toml", "[registry]\ntoken = 'private'\n[build]\njobs = 1\n");
+    let seen = fixture
+        .exec("cd ~/.cargo; echo x >> bin/tool; touch bin/new; cat credentials.toml config.toml bin/*")
+        .stdout;
+    assert_eq!(seen, "[registry]\n[build]\njobs = 1\ntool\n");
+}
+
+#[test]
+fn a_running_realm_follows_what_the_host_installs_and_saves() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir ~/dotfiles; echo one > ~/dotfiles/git; ln -s dotfiles/git ~/.gitconfig; $REALM up");
+    assert_eq!(fixture.exec("cat ~/.gitconfig; command -v tool").stdout, "one\n");
+    fixture.host(
+        "cd; echo two > dotfiles/new; mv dotfiles/new dotfiles/git; mkdir -p .local/bin .local/share/tool
+         echo data > .local/share/tool/data; echo 'cat $(dirname $(realpath $0))/data' > .local/share/tool/run
+         chmod +x .local/share/tool/run; ln -s ../share/tool/run .local/bin/tool",
+    );
+    assert_eq!(fixture.exec("cat ~/.gitconfig; tool").succeeded(), "two\ndata\n");
+    fixture.host(
+        "cd; rm -r .local/bin; mkdir .local/bin; echo 'echo new' > .local/bin/tool; chmod +x .local/bin/tool",
+    );
+    assert_eq!(fixture.exec("tool").succeeded(), "new\n");
+}
+
+#[test]
+fn a_later_callers_path_is_shown_with_its_libraries_but_not_its_neighbours() {
+    let fixture = Fixture::new();
+    fixture.host("$REALM up; mkdir -p ~/sdk/{bin,lib,notes}; touch ~/sdk/{bin,lib,notes}/f");
+    assert_eq!(
+        fixture.host("PATH=~/sdk/bin:$PATH $REALM exec -- sh -c 'cd ~/sdk; echo */f'"),
+        "bin/f lib/f\n"
+    );
+}
+
+#[test]
+fn no_entry_of_path_and_no_planted_link_opens_the_home_folder() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir -p ~/.ssh ~/notes ~/.config ~/.local/bin; touch ~/{.ssh,notes,.config}/private; ln -s $PWD/bin ~/via");
+    fixture.exec("ln -s ~/notes bin").succeeded();
+    let seen = fixture
+        .host("PATH=~:~/.ssh:~/.config:~/..:$PWD/bin:~/via:$PATH $REALM exec -- find /tmp ~ -name private");
+    assert_eq!(seen, "");
+}
+
+#[test]
+fn a_link_planted_in_the_realms_home_does_not_redirect_a_mount() {
+    let fixture = Fixture::new();
+    fixture.exec("ln -s $PWD ~/.cargo; ln -s $PWD/planted ~/.gitconfig").succeeded();
+    fixture.write("../.cargo/bin/tool", "tool\n");
+    fixture.write("../.gitconfig", "settings\n");
+    assert_eq!(fixture.exec("cat ~/.cargo/bin/tool ~/.gitconfig; ls").succeeded(), "tool\nsettings\n");
+}
