@@ -104,7 +104,10 @@ fn a_socket_of_the_host_is_absent_and_one_made_inside_works_across_commands() {
 fn the_network_is_private_and_has_its_own_loopback() {
     let fixture = Fixture::new();
     fixture.write("listen.pl", "use IO::Socket; $s = IO::Socket::INET->new(LocalAddr => qq(127.0.0.1:$ARGV[0]), Listen => 9) or die; fork or sleep 60");
-    fixture.write("raise-loopback.pl", "socket S, 2, 2, 0; ioctl S, 0x8914, $up = pack('a16 s x22', 'lo', 1) or die");
+    fixture.write(
+        "raise-loopback.pl",
+        "socket S, 2, 2, 0; ioctl S, 0x8914, $up = pack('a16 s x22', 'lo', 1) or die",
+    );
     // The mock and the realm both live in a network namespace of this test's own.
     fixture.write(
         "scenario.sh",
@@ -115,8 +118,5 @@ fn the_network_is_private_and_has_its_own_loopback() {
          if : < /dev/tcp/127.0.0.1/8002; then exit 1; fi
          $REALM exec -- tail -n +2 /proc/net/route",
     );
-    assert_eq!(
-        fixture.host("unshare -Urnpf --mount-proc bash -e scenario.sh"),
-        ""
-    );
+    assert_eq!(fixture.host("unshare -Urnpf --mount-proc bash -e scenario.sh"), "");
 }
