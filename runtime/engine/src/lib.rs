@@ -18,7 +18,7 @@ pub use doctor::{Check, diagnose};
 pub use exec::{Attached, Progress};
 pub use layout::LayoutError;
 pub use process::run_if_internal;
-pub use realm_sandbox::Layout;
+pub use realm_sandbox::{Layout, Watched};
 pub use session::{Options, Session};
 
 /// The largest message that a surface takes from its host.

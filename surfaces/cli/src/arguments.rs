@@ -50,6 +50,8 @@ pub enum Command {
     Doctor(Format),
     /// Serve the realm's tools to an MCP client over stdio
     Mcp,
+    /// Serve the realm's tools to an ACP client over stdio, as the extension method `_realm/tool`
+    Acp,
 }
 
 #[derive(Args, Clone, Copy)]

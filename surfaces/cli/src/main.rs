@@ -45,7 +45,11 @@ fn main() -> ExitCode {
 async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn Error>> {
     let cwd = std::env::current_dir().map_err(|error| format!("the current folder is unusable: {error}"))?;
     let (variables, program) = (std::env::vars_os().collect(), std::env::current_exe()?);
-    let surface = if matches!(command, Command::Mcp) { "mcp" } else { "cli" };
+    let surface = match command {
+        Command::Mcp => "mcp",
+        Command::Acp => "acp",
+        _ => "cli",
+    };
     let session = Session::open(Options { workspace, cwd: cwd.clone(), variables, program, surface })?;
     let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
     match command {
@@ -86,6 +90,12 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
         Command::Mcp => {
             realm_mcp::serve(session).await?;
             Ok(0)
+        }
+        Command::Acp => {
+            session.start();
+            let served = realm_acp::serve(async |call| session.call(call).await).await;
+            session.close().await;
+            Ok(served.map(|()| 0)?)
         }
     }
 }

@@ -11,8 +11,10 @@ fn layer(package: &str) -> u8 {
         "realm-core" => 0,
         "realm-history" | "realm-model" | "realm-sandbox" => 1,
         "realm-engine" => 2,
-        "realm-cli" => 4,
-        _ => 3,
+        "realm-jsonrpc" => 3,
+        "realm-cli" => 5,
+        "realm-conformance" => 6,
+        _ => 4,
     }
 }
 

@@ -1,17 +1,16 @@
 //! Realm's tools as an MCP server over stdio.
 //!
-//! `protocol` is the only module that knows rmcp. `wire` is JSON-RPC over stdio and knows nothing of MCP.
+//! `protocol` is the only module that knows rmcp.
 
 mod progress;
 mod protocol;
-mod wire;
 
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use realm_engine::{MAX_MESSAGE_BYTES, Session};
+use realm_engine::Session;
 use tokio::sync::Notify;
 
 /// How long calls may go on after the input has ended, before they are cancelled.
@@ -19,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// Serves one client on stdin and stdout until it leaves, then closes the session.
 pub async fn serve(session: Session) -> io::Result<()> {
-    let (inbox, outbox, writing) = wire::stdio(MAX_MESSAGE_BYTES)?;
+    let (inbox, outbox, writing) = realm_jsonrpc::stdio()?;
     session.start();
 
     let input_ended = Arc::new(Notify::new());
@@ -38,7 +37,7 @@ pub async fn serve(session: Session) -> io::Result<()> {
     session.close().await;
     match served {
         // A client that stops listening has left, like one that stops talking.
-        Err(error) if wire::is_hang_up(&error) => Ok(()),
+        Err(error) if realm_jsonrpc::is_hang_up(&error) => Ok(()),
         served => served.map(drop),
     }
 }

@@ -13,6 +13,7 @@ mod memory;
 mod npm;
 mod report;
 mod stage;
+mod status;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ use stage::Stage;
 const DEFAULT_ROUNDS: usize = 200;
 /// File calls are quick enough for more samples.
 const FILE_ROUNDS_FACTOR: usize = 10;
+const STATUS_TARGET_MS: f64 = 0.1;
 const WORKSPACE_FILES: [usize; 2] = [20, 50_000];
 /// Names the installed peers, and tells the benchmark that it is inside its namespaces.
 const PEERS_VARIABLE: &str = "REALM_BENCH_PEERS";
@@ -110,5 +112,8 @@ fn run(peers: &Path, files: usize, rounds: usize) {
         report::peer(&format!("{name}, Node server"), &node);
         report::realm(name, &realm, ("Node", &node), Target::None);
     }
+    let [mcp, acp] = status::measure(&stage, rounds * FILE_ROUNDS_FACTOR);
+    report::under("warm `status` through MCP", &mcp, STATUS_TARGET_MS);
+    report::under("warm `status` through ACP", &acp, STATUS_TARGET_MS);
     report::memory(&memory);
 }

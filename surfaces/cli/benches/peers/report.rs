@@ -33,6 +33,11 @@ pub fn realm(name: &str, times: &Times, (peer, peers_times): (&str, &Times), tar
     );
 }
 
+pub fn under(name: &str, Times { median_ms, p99_ms }: &Times, target_ms: f64) {
+    let verdict = verdict(*median_ms < target_ms);
+    println!("| **Realm**, {name} | {median_ms:.3} | {p99_ms:.3} | | under {target_ms}: {verdict} |");
+}
+
 pub fn memory(memory: &Memory) {
     println!("\n| Idle memory | MiB | Target |\n|---|--:|---|");
     println!("| Node server, RSS | {:.1} | |", memory.node_rss);

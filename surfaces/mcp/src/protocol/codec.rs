@@ -1,6 +1,7 @@
 //! Between the wire's messages and rmcp's.
 
 use realm_core::Outcome;
+use realm_jsonrpc::{Fault, Message};
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequest, CallToolResult, ClientJsonRpcMessage, ClientRequest, ContentBlock, ErrorCode,
@@ -9,8 +10,6 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::wire::{Fault, Message};
-
 /// `None` for what needs no answer: a faulty notification, or a response, since this server asks nothing.
 pub fn decode(message: Message) -> Result<Option<ClientJsonRpcMessage>, Fault> {
     match message {
@@ -18,7 +17,7 @@ pub fn decode(message: Message) -> Result<Option<ClientJsonRpcMessage>, Fault> {
         Message::Notification(body) => {
             Ok(serde_json::from_value(body).ok().map(ClientJsonRpcMessage::notification))
         }
-        Message::Request { id, body } => {
+        Message::Request { id, body, .. } => {
             let request_id = RequestId::deserialize(&id)
                 .map_err(|_| Fault::invalid_request(None, "`id` must be a string or an integer"))?;
             let request = decode_request(body).map_err(|error| Fault::invalid_params(id, error))?;

@@ -8,10 +8,9 @@ use std::io;
 use std::sync::Arc;
 
 use realm_engine::Session;
+use realm_jsonrpc::{Inbox, Outbox};
 use rmcp::service::ServerInitializeError;
 use tokio::sync::{Notify, oneshot};
-
-use crate::wire::{Inbox, Outbox};
 
 /// Answers until the input has ended and every call has its reply. `input_ended` is told of the first.
 pub async fn run(session: Session, inbox: Inbox, outbox: Outbox, input_ended: Arc<Notify>) -> io::Result<()> {

@@ -4,13 +4,13 @@ use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
+use realm_jsonrpc::{Inbox, Outbox};
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use tokio::sync::{Notify, oneshot};
 
 use super::codec;
-use crate::wire::{Inbox, Outbox};
 
 pub struct Stdio {
     pub inbox: Inbox,

@@ -7,11 +7,11 @@
 use std::io::{self, IoSlice};
 use std::os::fd::BorrowedFd;
 
+use realm_engine::Watched;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ReadWriteFlags, pwritev2, read, retry_on_intr, write};
 use rustix::pipe::PIPE_BUF;
 use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
 
 const CURRENT_OFFSET: u64 = u64::MAX;
 
@@ -19,7 +19,7 @@ pub struct Descriptor {
     fd: BorrowedFd<'static>,
     interest: Interest,
     /// `None` for what epoll refuses because it is always ready: a regular file, or `/dev/null`.
-    readiness: Option<AsyncFd<BorrowedFd<'static>>>,
+    readiness: Option<Watched>,
 }
 
 impl Descriptor {
@@ -32,8 +32,7 @@ impl Descriptor {
     }
 
     fn new(fd: BorrowedFd<'static>, interest: Interest) -> io::Result<Self> {
-        #[expect(deprecated, reason = "the risk is a descriptor closed early, and a static one never is")]
-        let readiness = match AsyncFd::with_interest(fd, interest) {
+        let readiness = match Watched::new(fd.try_clone_to_owned()?, interest) {
             Err(error) if Errno::from_io_error(&error) == Some(Errno::PERM) => None,
             registered => Some(registered?),
         };

@@ -10,7 +10,12 @@ const INVALID_REQUEST: i32 = -32600;
 const INVALID_PARAMS: i32 = -32602;
 
 pub enum Message {
-    Request { id: Value, body: Value },
+    /// `bytes` is the length of its line.
+    Request {
+        id: Value,
+        body: Value,
+        bytes: usize,
+    },
     Notification(Value),
     Response,
 }
@@ -39,15 +44,18 @@ impl Message {
                 id,
                 format!("the message is longer than the limit of {limit} bytes"),
             )),
-            Line::Whole(bytes) => Self::classify(serde_json::from_slice(&bytes).map_err(|error| Fault {
-                id: IdFinder::find(&bytes),
-                code: PARSE_ERROR,
-                message: format!("the message is not JSON in UTF-8: {error}"),
-            })?),
+            Line::Whole(bytes) => Self::classify(
+                bytes.len(),
+                serde_json::from_slice(&bytes).map_err(|error| Fault {
+                    id: IdFinder::find(&bytes),
+                    code: PARSE_ERROR,
+                    message: format!("the message is not JSON in UTF-8: {error}"),
+                })?,
+            ),
         }
     }
 
-    fn classify(body: Value) -> Result<Self, Fault> {
+    fn classify(bytes: usize, body: Value) -> Result<Self, Fault> {
         let id = body.get("id").cloned();
         let has = |key| body.get(key).is_some();
         let problem = if body.is_array() {
@@ -63,7 +71,7 @@ impl Message {
             "`method` must be a string"
         } else {
             return Ok(match id {
-                Some(id) => Self::Request { id, body },
+                Some(id) => Self::Request { id, body, bytes },
                 None => Self::Notification(body),
             });
         };

@@ -1,4 +1,4 @@
-//! JSON-RPC over stdio, one message a line. Nothing here knows MCP.
+//! JSON-RPC over stdio, one message a line. Nothing here knows MCP or ACP.
 
 mod descriptor;
 mod id_finder;
@@ -8,6 +8,8 @@ mod outbox;
 
 use std::io;
 
+use realm_engine::MAX_MESSAGE_BYTES;
+
 use descriptor::Descriptor;
 use lines::Lines;
 pub use message::{Fault, Message};
@@ -15,10 +17,10 @@ pub use outbox::Outbox;
 
 /// Takes over stdin and stdout. The future does the writing, and ends once every `Outbox` is dropped and
 /// all that was sent is written.
-pub fn stdio(max_message_bytes: usize) -> io::Result<(Inbox, Outbox, impl Future<Output = io::Result<()>>)> {
+pub fn stdio() -> io::Result<(Inbox, Outbox, impl Future<Output = io::Result<()>>)> {
     let input = Descriptor::input(rustix::stdio::stdin())?;
     let (outbox, writing) = Outbox::new(Descriptor::output(rustix::stdio::stdout())?);
-    Ok((Inbox { input, lines: Lines::new(max_message_bytes), buffer: vec![0; READ_BYTES] }, outbox, writing))
+    Ok((Inbox { input, lines: Lines::new(MAX_MESSAGE_BYTES), buffer: vec![0; READ_BYTES] }, outbox, writing))
 }
 
 /// The other side has closed its end.

@@ -1,0 +1,105 @@
+//! ACP's messages. No other module names the schema crate.
+
+use std::io;
+
+use agent_client_protocol_schema::ProtocolVersion;
+pub use agent_client_protocol_schema::v1::RequestId;
+use agent_client_protocol_schema::v1::{
+    AGENT_METHOD_NAMES, AgentCapabilities, CancelRequestNotification, Error, ErrorCode, Implementation,
+    InitializeRequest, InitializeResponse, JsonRpcMessage, Meta, PROTOCOL_LEVEL_METHOD_NAMES, Response,
+};
+use realm_core::{Outcome, Tool};
+use realm_jsonrpc::{Fault, Message, Outbox};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// ACP reserves names with a leading underscore for extensions, and some clients send no others.
+const TOOL_METHODS: [&str; 2] = ["_realm/tool", "realm/tool"];
+
+pub enum Incoming {
+    Initialize(RequestId),
+    Call(CallRequest),
+    Cancel(RequestId),
+    /// Any other notification, or a response, since this agent asks nothing.
+    Ignored,
+    Faulty(RequestId, Error),
+}
+
+pub struct CallRequest {
+    pub id: RequestId,
+    /// The request's `params`, unchecked: the dispatcher judges them.
+    pub call: Value,
+    pub bytes: usize,
+}
+
+impl CallRequest {
+    pub fn names(&self, tool: Tool) -> bool {
+        self.call.get(tool.name()).is_some()
+    }
+}
+
+pub fn decode(message: Result<Message, Fault>) -> Incoming {
+    message.and_then(decode_sound).unwrap_or_else(|Fault { id, code, message }| {
+        let id = id.and_then(|id| RequestId::deserialize(id).ok());
+        Incoming::Faulty(id.unwrap_or(RequestId::Null), Error::new(code, message))
+    })
+}
+
+fn decode_sound(message: Message) -> Result<Incoming, Fault> {
+    match message {
+        Message::Notification(body) if body["method"] == PROTOCOL_LEVEL_METHOD_NAMES.cancel_request => {
+            let cancel = CancelRequestNotification::deserialize(&body["params"]);
+            Ok(cancel.map_or(Incoming::Ignored, |cancel| Incoming::Cancel(cancel.request_id)))
+        }
+        Message::Notification(_) | Message::Response => Ok(Incoming::Ignored),
+        Message::Request { id: sent_id, mut body, bytes } => {
+            let id = RequestId::deserialize(&sent_id)
+                .map_err(|_| Fault::invalid_request(None, "`id` must be a string, an integer or null"))?;
+            let params = body["params"].take();
+            let method = body["method"].as_str().unwrap_or_default();
+            if TOOL_METHODS.contains(&method) {
+                Ok(Incoming::Call(CallRequest { id, call: params, bytes }))
+            } else if method == AGENT_METHOD_NAMES.initialize {
+                InitializeRequest::deserialize(params)
+                    .map_err(|error| Fault::invalid_params(sent_id, error))?;
+                Ok(Incoming::Initialize(id))
+            } else {
+                let shown: String = method.chars().take(64).collect();
+                let message =
+                    format!("unknown method {shown:?}; Realm serves `initialize` and `_realm/tool`");
+                Ok(Incoming::Faulty(id, Error::new(ErrorCode::MethodNotFound.into(), message)))
+            }
+        }
+    }
+}
+
+pub struct Replies<'a>(pub &'a Outbox);
+
+impl Replies<'_> {
+    /// Version 1 is the only one spoken, so it is the answer whatever the client offers.
+    pub fn initialized(&self, id: RequestId) -> io::Result<()> {
+        let extension = json!({ "methods": TOOL_METHODS, "tools": Tool::ALL.map(Tool::name) });
+        let response = InitializeResponse::new(ProtocolVersion::V1)
+            .agent_info(Implementation::new("realm", env!("CARGO_PKG_VERSION")))
+            .agent_capabilities(
+                AgentCapabilities::new().meta(Meta::from_iter([("realm".into(), extension)])),
+            );
+        self.send(id, Ok(response))
+    }
+
+    pub fn outcome(&self, id: RequestId, outcome: &Outcome) -> io::Result<()> {
+        self.send(id, Ok(outcome))
+    }
+
+    pub fn cancelled(&self, id: RequestId, why: &str) -> io::Result<()> {
+        self.error(id, Error::new(ErrorCode::RequestCancelled.into(), why))
+    }
+
+    pub fn error(&self, id: RequestId, error: Error) -> io::Result<()> {
+        self.send::<()>(id, Err(error))
+    }
+
+    fn send<T: Serialize>(&self, id: RequestId, result: Result<T, Error>) -> io::Result<()> {
+        self.0.send(serde_json::to_vec(&JsonRpcMessage::wrap(Response::new(id, result)))?)
+    }
+}
