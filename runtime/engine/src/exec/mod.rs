@@ -52,9 +52,14 @@ impl Exec {
                 }
                 Err(refusal)
             }
-            received = channel.receive() => received.map(|(ending, _)| ending).map_err(|_| {
-                unavailable("the realm process ended, and the command with it; it may have done part of its work")
-            }),
+            received = channel.receive() => match received {
+                Ok((ending, _)) => Ok(ending),
+                // The session is about to hear why. Its word keeps the answer and the status in step.
+                Err(_) => Err(match tokio::time::timeout(KILL_PATIENCE, &mut self.aborted).await {
+                    Ok(Ok(refusal)) => refusal,
+                    _ => unavailable("the realm process lost the command, which may have done part of its work"),
+                }),
+            },
         }
     }
 }

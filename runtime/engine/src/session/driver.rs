@@ -1,5 +1,8 @@
 //! Feeds events to the core and carries out its effects. It decides nothing.
 
+#[cfg(test)]
+mod replay;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -145,6 +148,8 @@ impl Driver {
 
     /// Returns the report of an effect that is done at once.
     fn carry_out(self: &Arc<Self>, inner: &mut Inner, effect: Effect) -> Option<Input> {
+        #[cfg(test)]
+        let effect = replay::with_planted_bug(effect)?;
         match effect {
             Effect::Launch(attempt) => {
                 let task = self.runtime.spawn(Arc::clone(self).follow(attempt)).abort_handle();
