@@ -36,6 +36,10 @@ pub enum Reply {
     List(ListReply),
     Status(Status),
     Retry(RetryReply),
+    /// The host carried the call out with a tool of its own, and only the host knows the result.
+    Hosted {
+        failed: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]

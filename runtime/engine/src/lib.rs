@@ -15,11 +15,12 @@ mod session;
 mod wire;
 
 pub use doctor::{Check, diagnose};
-pub use exec::{Attached, Progress};
+pub use exec::{Attached, Listener, Progress};
 pub use layout::LayoutError;
 pub use process::run_if_internal;
-pub use realm_sandbox::{Layout, Watched};
-pub use session::{Options, Session};
+pub use realm_sandbox::environment::passed as passed_variables;
+pub use realm_sandbox::{Layout, OUTPUT_FOLDER, Watched};
+pub use session::{Leave, Needs, Options, Session};
 
 /// The largest message that a surface takes from its host.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

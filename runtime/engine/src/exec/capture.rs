@@ -21,10 +21,27 @@ pub struct Progress {
     pub last_line: String,
 }
 
+/// Hears a command's output as it comes. The command waits while it does.
+pub type Listener = Box<dyn Fn(&[u8]) + Send + Sync>;
+
+impl Progress {
+    pub(crate) fn listener(progress: watch::Sender<Self>) -> Listener {
+        Box::new(move |chunk| {
+            let end = String::from_utf8_lossy(&chunk[chunk.len().saturating_sub(PROGRESS_BYTES)..]);
+            progress.send_modify(|progress| {
+                progress.bytes += chunk.len() as u64;
+                if let Some(line) = end.rsplit(['\n', '\r']).find(|line| !line.trim().is_empty()) {
+                    progress.last_line = line.replace(char::is_control, " ");
+                }
+            });
+        })
+    }
+}
+
 pub struct Capture<'a> {
     layout: &'a Layout,
     file_name: String,
-    progress: Option<&'a watch::Sender<Progress>>,
+    listener: Option<&'a Listener>,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: u64,
@@ -39,13 +56,15 @@ pub struct Captured {
 }
 
 impl<'a> Capture<'a> {
-    pub fn new(layout: &'a Layout, file_name: String, progress: Option<&'a watch::Sender<Progress>>) -> Self {
-        Self { layout, file_name, progress, head: Vec::new(), tail: VecDeque::new(), total: 0, whole: None }
+    pub fn new(layout: &'a Layout, file_name: String, listener: Option<&'a Listener>) -> Self {
+        Self { layout, file_name, listener, head: Vec::new(), tail: VecDeque::new(), total: 0, whole: None }
     }
 
     /// A full disk costs the file, and never the command.
     pub fn push(&mut self, chunk: &[u8]) -> io::Result<()> {
-        self.report(chunk);
+        if let Some(listener) = self.listener.filter(|_| !chunk.is_empty()) {
+            listener(chunk);
+        }
         let room_in_file = MAX_FILE_BYTES.saturating_sub(self.total).min(chunk.len() as u64) as usize;
         self.total += chunk.len() as u64;
         if self.total > (HEAD_BYTES + TAIL_BYTES) as u64 {
@@ -89,16 +108,5 @@ impl<'a> Capture<'a> {
         file.write_all(&self.head)?;
         file.write_all(self.tail.make_contiguous())?;
         Ok((file, path))
-    }
-
-    fn report(&self, chunk: &[u8]) {
-        let Some(progress) = self.progress.filter(|_| !chunk.is_empty()) else { return };
-        let end = String::from_utf8_lossy(&chunk[chunk.len().saturating_sub(PROGRESS_BYTES)..]);
-        progress.send_modify(|progress| {
-            progress.bytes += chunk.len() as u64;
-            if let Some(line) = end.rsplit(['\n', '\r']).find(|line| !line.trim().is_empty()) {
-                progress.last_line = line.replace(char::is_control, " ");
-            }
-        });
     }
 }

@@ -10,9 +10,8 @@ use std::time::Duration;
 use realm_core::{Code, ExecArgs, ExecReply, JobReply, Permit, Refusal, Reply};
 use realm_sandbox::Command;
 use rustix::fs::MemfdFlags;
-use tokio::sync::watch;
 
-use super::capture::{Capture, Progress};
+use super::capture::{Capture, Listener};
 use super::stream::Stream;
 use super::{Exec, conclude, stream_failed};
 use crate::output;
@@ -27,14 +26,14 @@ impl Exec {
         mut self,
         _permit: Permit,
         args: ExecArgs,
-        progress: Option<watch::Sender<Progress>>,
+        listener: Option<Listener>,
     ) -> Result<Reply, Refusal> {
         let stdin = input(args.stdin.as_deref()).map_err(stream_failed)?;
         let job = self.job(args)?;
         if job.in_background {
             self.start_in_background(&job, stdin).await
         } else {
-            self.capture(&job, stdin, progress.as_ref()).await.map(Reply::Exec)
+            self.capture(&job, stdin, listener.as_ref()).await.map(Reply::Exec)
         }
     }
 
@@ -69,7 +68,7 @@ impl Exec {
         &mut self,
         job: &Job,
         stdin: File,
-        progress: Option<&watch::Sender<Progress>>,
+        listener: Option<&Listener>,
     ) -> Result<ExecReply, Refusal> {
         let (mut stdout, stdout_end) = Stream::pipe().map_err(stream_failed)?;
         let (mut stderr, stderr_end) = Stream::pipe().map_err(stream_failed)?;
@@ -77,7 +76,7 @@ impl Exec {
         drop((stdin, stdout_end, stderr_end));
 
         let context = self.context.clone();
-        let capture = |stream| Capture::new(&context.layout, format!("{}.{stream}", self.id), progress);
+        let capture = |stream| Capture::new(&context.layout, format!("{}.{stream}", self.id), listener);
         let (mut out, mut err) = (capture("stdout"), capture("stderr"));
         let pump = async {
             tokio::try_join!(stdout.pump(|chunk| out.push(chunk)), stderr.pump(|chunk| err.push(chunk)))

@@ -16,7 +16,7 @@ use realm_sandbox::{AsyncChannel, SpawnError};
 use tokio::sync::oneshot;
 
 pub use self::attached::Attached;
-pub use self::capture::Progress;
+pub use self::capture::{Listener, Progress};
 pub(crate) use self::stream::Stream;
 use crate::session::{Context, Link};
 use crate::wire::{Ending, Interrupt, Job, Request};

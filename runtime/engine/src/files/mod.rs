@@ -1,6 +1,7 @@
 //! The file tools. They run in the session's process, beneath the same view that commands get.
 
 mod edit;
+mod host;
 mod list;
 mod lock;
 mod read;

@@ -2,6 +2,7 @@
 
 mod context;
 mod driver;
+mod hosted;
 mod link;
 mod record;
 mod work;
@@ -19,10 +20,11 @@ use tokio::sync::watch;
 
 pub(crate) use self::context::Context;
 use self::driver::Driver;
+pub use self::hosted::{Leave, Needs};
 pub(crate) use self::link::Link;
 use self::work::Work;
 use crate::wire::Request;
-use crate::{Attached, LayoutError, Progress};
+use crate::{Attached, LayoutError, Listener, Progress};
 
 /// One surface's hold on a workspace's realm. Every tool call of every surface goes through it.
 #[derive(Clone)]
@@ -86,7 +88,12 @@ impl Session {
 
     /// Like [`Self::call`], and tells how far a command has come.
     pub async fn call_with_progress(&self, call: Value, progress: watch::Sender<Progress>) -> Outcome {
-        self.driver.submit(Work::new(Call::parse(&call), Some(progress)), &call).await
+        self.call_with_listener(call, Progress::listener(progress)).await
+    }
+
+    /// Like [`Self::call`], and passes on a command's output as it comes.
+    pub async fn call_with_listener(&self, call: Value, listener: Listener) -> Outcome {
+        self.driver.submit(Work::new(Call::parse(&call), Some(listener)), &call).await
     }
 
     /// `exec` with this process's own streams, terminal and signals. The reply holds no output but Realm's own note.

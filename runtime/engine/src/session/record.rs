@@ -63,5 +63,6 @@ fn summary(reply: &Reply) -> Value {
         Reply::List(list) => json!({ "entries": list.entries.len() }),
         Reply::Status(status) => json!({ "state": status.state }),
         Reply::Retry(retry) => json!({ "state": retry.status.state, "changed": retry.changed }),
+        Reply::Hosted { .. } => json!(reply),
     }
 }

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use realm_core::{Call, Class, Code, Permit, Refusal, Reply, Status};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 
+use super::hosted::Hosted;
 use super::{Context, Link};
 use crate::exec::Exec;
 use crate::files::Files;
-use crate::{Attached, Progress};
+use crate::{Attached, Listener};
 
 pub enum Work {
-    Call(Call, Option<watch::Sender<Progress>>),
+    Call(Call, Option<Listener>),
     Attached(Attached),
+    Hosted(Hosted),
     /// Goes through the core too, so that it is answered and audited like any other.
     Invalid(Refusal),
 }
@@ -27,14 +29,15 @@ pub struct Means {
 }
 
 impl Work {
-    pub fn new(parsed: Result<Call, Refusal>, progress: Option<watch::Sender<Progress>>) -> Self {
-        parsed.map_or_else(Self::Invalid, |call| Self::Call(call, progress))
+    pub fn new(parsed: Result<Call, Refusal>, listener: Option<Listener>) -> Self {
+        parsed.map_or_else(Self::Invalid, |call| Self::Call(call, listener))
     }
 
     pub fn class(&self) -> Class {
         match self {
             Self::Call(call, _) => call.tool().class(),
             Self::Attached(_) => Class::Command,
+            Self::Hosted(hosted) => hosted.class(),
             Self::Invalid(_) => Class::Observe,
         }
     }
@@ -44,6 +47,7 @@ impl Work {
         let exec = |context, link| Exec { context, link, id, aborted };
         match (self, permit, link) {
             (Self::Invalid(refusal), ..) => Err(refusal),
+            (Self::Hosted(hosted), permit, _) => hosted.run(permit, context, status).await,
             (Self::Call(Call::Status(_), _), ..) => Ok(Reply::Status(status)),
             (Self::Call(Call::Read(args), _), ..) => {
                 on_files(context, move |files| files.read(&args)).await.map(Reply::Read)
@@ -54,8 +58,8 @@ impl Work {
             (Self::Call(Call::Write(args), _), Some(permit), _) => {
                 on_files(context, move |files| files.write(permit, args)).await.map(Reply::Write)
             }
-            (Self::Call(Call::Exec(args), progress), Some(permit), Some(link)) => {
-                exec(context, link).run(permit, args, progress).await
+            (Self::Call(Call::Exec(args), listener), Some(permit), Some(link)) => {
+                exec(context, link).run(permit, args, listener).await
             }
             (Self::Attached(attached), Some(permit), Some(link)) => {
                 exec(context, link).run_attached(permit, attached).await
@@ -69,7 +73,7 @@ impl Work {
 }
 
 /// A slow disk must not hold up `status`.
-async fn on_files<T: Send + 'static>(
+pub(super) async fn on_files<T: Send + 'static>(
     context: Arc<Context>,
     tool: impl FnOnce(&Files<'_>) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {

@@ -9,8 +9,6 @@ mod commands;
 mod files;
 mod measure;
 mod memory;
-#[path = "../../tests/mcp/npm.rs"]
-mod npm;
 mod report;
 mod stage;
 mod status;
@@ -76,7 +74,7 @@ fn prepare_and_isolate() -> ExitCode {
             return ExitCode::FAILURE;
         }
     }
-    let peers = npm::install("benches/peers/npm").join("node_modules");
+    let peers = realm_omp_rig::npm::install("surfaces/cli/benches/peers/npm").join("node_modules");
     // The shell stays as process 1 to reap orphans. When it ends, so does all that the benchmark started.
     let inside = r#"ip link set lo up && "$@"; exit"#;
     let isolated = Command::new("unshare")

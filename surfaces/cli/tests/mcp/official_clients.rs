@@ -1,10 +1,11 @@
 //! The official TypeScript clients drive all six tools. The checks are in `typescript/main.ts`.
 
-use crate::npm;
+use realm_omp_rig::npm;
+
 use crate::support::{Fixture, REALM, run};
 
 fn drive(style: &str) {
-    let script = npm::install("tests/mcp/typescript").join("dist/main.js");
+    let script = npm::install("surfaces/cli/tests/mcp/typescript").join("dist/main.js");
     let fixture = Fixture::new();
     let mut node = fixture.command("unshare");
     node.args(["--map-current-user", "--net", "node"]).arg(script).args([style, REALM]);

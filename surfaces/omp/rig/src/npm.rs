@@ -4,14 +4,16 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// `source` is relative to this crate. Does nothing if the installed copy is of the same files.
+use crate::build::{repository, scratch};
+
+/// `source` is relative to the repository. Does nothing if the installed copy is of the same files.
 pub fn install(source: &str) -> PathBuf {
-    let installed = Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.replace('/', "-"));
+    let installed = scratch().join(source.replace('/', "-"));
     fs::create_dir_all(&installed).unwrap();
     let lock = File::open(&installed).unwrap();
     lock.lock().unwrap();
 
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(source)).unwrap();
+    let entries = fs::read_dir(repository().join(source)).unwrap();
     let files: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     let copy_of = |file: &Path| installed.join(file.file_name().unwrap());
     let done = installed.join("done");

@@ -1,0 +1,121 @@
+//! Calls that a host carries out with tools of its own. Realm judges and records them, and the host acts.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use realm_core::{Class, Code, Mode, Outcome, Permit, Refusal, Reply, Status};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::work::{Work, on_files};
+use super::{Context, Session};
+use crate::files::Files;
+
+/// What a call of a host's tool would do. Paths are absolute, and the host's.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// It changes something or runs a program, whether or not `writes` can tell where.
+    pub mutates: bool,
+    pub reads: Vec<PathBuf>,
+    /// Each with as much of its new content as is known.
+    pub writes: Vec<(PathBuf, Vec<u8>)>,
+    pub urls: Vec<String>,
+    /// Why it can be neither confined nor checked, and what to do instead.
+    pub unchecked: Option<String>,
+    /// The surface could not make sense of it, or knows that it leads out of the realm.
+    pub refusal: Option<Refusal>,
+}
+
+/// Lets the host carry out one call, which stays open in the core until [`Self::finish`].
+pub struct Leave {
+    /// Must reach both the user and the model.
+    pub warning: Option<String>,
+    /// Whether there is a sandbox to run programs in. Only advisory mode gives leave without one.
+    pub has_sandbox: bool,
+    ended: oneshot::Sender<Result<Reply, Refusal>>,
+}
+
+pub struct Hosted {
+    needs: Needs,
+    host: oneshot::Sender<Leave>,
+}
+
+impl Session {
+    /// The path and network policy alone, at once and with no audit entry. It gives no leave to mutate.
+    pub fn check(&self, needs: &Needs) -> Result<(), Refusal> {
+        needs.check(&self.driver.context.files())
+    }
+
+    /// Takes a call through the guard, the audit log and the policy. `as_sent` is what the log shows.
+    pub async fn admit(&self, as_sent: Value, needs: Needs) -> Result<Leave, Refusal> {
+        let (host, leave) = oneshot::channel();
+        let driver = Arc::clone(&self.driver);
+        let answer =
+            tokio::spawn(async move { driver.submit(Work::Hosted(Hosted { needs, host }), &as_sent).await });
+        match leave.await {
+            Ok(leave) => Ok(leave),
+            Err(_) => match answer.await {
+                Ok(Outcome::Refused { refused }) => Err(refused),
+                _ => Err(Refusal::new(Code::IoFailed, "the call broke off inside Realm")),
+            },
+        }
+    }
+}
+
+impl Leave {
+    /// Takes whether the host's tool failed, or the refusal that stopped it on its way.
+    pub fn finish(self, failed: Result<bool, Refusal>) {
+        let _ = self.ended.send(failed.map(|failed| Reply::Hosted { failed }));
+    }
+}
+
+impl Needs {
+    /// Whether the call is one that no state of the realm holds back.
+    pub fn only_observes(&self) -> bool {
+        !self.mutates && self.writes.is_empty() && self.unchecked.is_none()
+    }
+
+    fn check(&self, files: &Files<'_>) -> Result<(), Refusal> {
+        self.refusal.clone().map_or(Ok(()), Err)?;
+        self.urls.iter().try_for_each(|url| check_url(url))?;
+        self.reads.iter().try_for_each(|path| files.resolve_on_host(path).map(drop))?;
+        self.writes
+            .iter()
+            .try_for_each(|(path, content)| files.resolve_on_host(path)?.check_writable(content))
+    }
+}
+
+impl Hosted {
+    /// Never `Command`: the host's own tool can run without a sandbox, and does in advisory mode.
+    pub fn class(&self) -> Class {
+        if self.needs.only_observes() { Class::Observe } else { Class::Change }
+    }
+
+    pub async fn run(
+        self,
+        permit: Option<Permit>,
+        context: Arc<Context>,
+        status: Status,
+    ) -> Result<Reply, Refusal> {
+        let Self { needs, host } = self;
+        let mut warning = permit.as_ref().and_then(Permit::warning).map(str::to_owned);
+        match (&needs.unchecked, status.mode) {
+            (None, _) => {}
+            (Some(why), Mode::Required) => {
+                return Err(Refusal::new(Code::PolicyDenied, format!("off in required mode: {why}")));
+            }
+            (Some(why), Mode::Advisory) => {
+                warning.get_or_insert(format!("the call went ahead because the mode is advisory, but {why}"));
+            }
+        }
+        on_files(context, move |files| needs.check(files)).await?;
+        let (ended, end) = oneshot::channel();
+        let _ = host.send(Leave { warning, has_sandbox: status.state.is_up(), ended });
+        end.await.unwrap_or_else(|_| Err(Refusal::new(Code::Cancelled, "the host did not tell how it ended")))
+    }
+}
+
+/// The network policy, for a fetch that the host would make itself.
+fn check_url(url: &str) -> Result<(), Refusal> {
+    Err(Refusal::new(Code::EgressDenied, format!("{url:?} cannot be reached: the realm's network is closed")))
+}

@@ -1,0 +1,79 @@
+/** Finds and loads the native addon. */
+
+import { accessSync, constants, existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { EditWrite, Input, ShellRun } from "./omp.ts";
+
+export interface View {
+  label: string;
+  detail: string;
+}
+
+export interface Call {
+  tool: string;
+  input: Input;
+  cwd: string;
+  facts?: Input;
+}
+
+export interface Ticket {
+  terms(): { warning?: string; input?: Input; python?: string };
+  checkWrite(file: EditWrite): void;
+  finish(failed: boolean): void;
+}
+
+export interface Realm {
+  view(): View;
+  watch(show: (view: View) => void): { stop(): void };
+  slash(line: string): Promise<{ text: string; level: string }>;
+  isGated(): boolean;
+  gate(call: Call): Promise<void>;
+  passes(call: Call): boolean;
+  trial(call: Call): Input | null;
+  admit(call: Call): Promise<Ticket>;
+  review(call: Call, found: Input): { input: Input | null; text: string } | null;
+  run(
+    script: string,
+    run: ShellRun,
+  ): { next(): Promise<{ bytes: Uint8Array; ending?: object }>; cancel(): void };
+}
+
+export interface Addon {
+  open(cwd: string): Realm;
+  complete(start: string): unknown[];
+}
+
+interface Exports {
+  prepare(): void;
+  open(cwd: string, program: string): Realm;
+  complete(start: string): unknown[];
+}
+
+const PLATFORMS = ["linux-x64", "linux-arm64"];
+
+export const require = createRequire(import.meta.url);
+
+export function loadAddon(): Addon {
+  const platform = `${process.platform}-${process.arch}`;
+  if (!PLATFORMS.includes(platform)) {
+    throw new Error(`Realm runs on ${PLATFORMS.join(" and ")}, and this is ${platform}`);
+  }
+  const built = fileURLToPath(new URL(`../platform/${platform}`, import.meta.url));
+  const folder = existsSync(built) ? built : dirname(require.resolve(`omp-realm-${platform}/package.json`));
+  const program = join(folder, "realm");
+  accessSync(program, constants.X_OK);
+  const addon: Exports = require(join(folder, "realm.node"));
+  addon.prepare();
+
+  const realms = new Map<string, Realm>();
+  return {
+    complete: addon.complete,
+    open(cwd) {
+      const realm = realms.get(cwd) ?? addon.open(cwd, program);
+      realms.set(cwd, realm);
+      return realm;
+    },
+  };
+}

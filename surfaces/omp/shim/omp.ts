@@ -1,0 +1,101 @@
+/** The parts of OMP that the shim touches. Those past `Pi` are internals, which the tests pin. */
+
+export type Input = Record<string, unknown>;
+
+export interface Ui {
+  setStatus(key: string, text: string): void;
+  notify(text: string, level: string): void;
+}
+
+export interface Context {
+  cwd: string;
+  hasUI: boolean;
+  ui: Ui;
+}
+
+export interface ToolEvent {
+  toolName: string;
+  toolCallId: string;
+  input: Input;
+}
+
+export interface Pi {
+  on(name: string, handler: (event: ToolEvent, context: Context) => unknown): void;
+  registerCommand(
+    name: string,
+    command: {
+      description: string;
+      getArgumentCompletions(start: string): unknown[] | null;
+      handler(line: string, context: Context): Promise<void>;
+    },
+  ): void;
+  pi: { VERSION: string; ExtensionToolWrapper?: { prototype: ToolWrapper } };
+}
+
+export interface Result {
+  content: { type: string; text?: string }[];
+  isError?: boolean;
+  details?: {
+    files?: string[];
+    resolvedPath?: string;
+    meta?: { source?: { type: string; value: string } };
+    async?: { jobId: string };
+  };
+}
+
+export type Execute = (id: string, input: Input, ...rest: unknown[]) => Promise<Result>;
+
+export interface Tool {
+  name: string;
+  execute: Execute;
+  /** Only on `edit`. */
+  mode?: string;
+  /** Only on a built-in. */
+  session?: ToolSession;
+}
+
+/** OMP puts one around every tool. It fires the events and asks for approval, then calls the tool. */
+export interface ToolWrapper {
+  tool: Tool;
+  runner: Runner;
+  execute: Execute;
+}
+
+export interface Runner {
+  cwd: string;
+}
+
+export interface ToolSession {
+  cwd: string;
+  settings: {
+    get(key: string): unknown;
+    override(key: string, value: unknown): void;
+    clearOverride(key: string): void;
+  };
+  conflictHistory?: { entries(): { absolutePath: string }[] };
+  asyncJobManager?: { getJob(id: string): { label: string } | undefined };
+  getToolChoiceQueue?(): { peekPendingHead(): { id: string } | undefined } | undefined;
+}
+
+export interface EditWrite {
+  path: string;
+}
+
+export interface ShellRun {
+  cwd: string;
+  env?: Record<string, string>;
+  signal?: AbortSignal;
+}
+
+/** OMP's own native addon. */
+export interface Natives {
+  editInspect(mode: string, input: string): { paths: string[]; fileOps: { to?: string }[] };
+  EditSession: {
+    prototype: {
+      apply(request: unknown, write: (error: unknown, file: EditWrite) => Promise<unknown>): Promise<unknown>;
+    };
+  };
+  Shell: {
+    prototype: { run(run: ShellRun, print: (error: null, text: string) => void): Promise<unknown> };
+  };
+}

@@ -1,0 +1,176 @@
+/**
+ * Puts the addon between OMP's approval of a call and its execution.
+ *
+ * `tool_call` is too early for that: OMP fires it for a whole batch before any call of the batch runs. Replacing
+ * the tools would lose their schemas and renderers, and would miss the subagents that ignore extension tools.
+ */
+
+import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
+import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession } from "./omp.ts";
+
+const PYTHON = "python.interpreter";
+const JOB_LABEL_LENGTH = 120;
+
+export class Pipeline {
+  /** Tells the user. A session with a screen replaces it. */
+  warn = (text: string): void => console.error(text);
+  /** The calls that came through here and have not yet had their `tool_result`. */
+  readonly seen = new Set<string>();
+
+  readonly #addon: Addon;
+  readonly #natives: Natives;
+  readonly #hooked = new WeakSet<Tool>();
+  /** The files of each staged change, by its id in OMP's queue. */
+  readonly #staged = new Map<string, string[]>();
+  /** The user's own interpreter, where it is replaced. */
+  readonly #pythons = new WeakMap<ToolSession, unknown>();
+  /** Set while a tool's `execute` is on the stack, which is when `edit` hands over its writer. */
+  #starting: Ticket | undefined;
+
+  constructor(pi: Pi, addon: Addon) {
+    // Importing OMP's natives from an extension hangs, but they are loaded already.
+    const loaded = Object.keys(require.cache).find((path) => /pi_natives[^/]*\.node$/.test(path));
+    const natives: Natives | undefined = require.cache[loaded ?? ""]?.exports;
+    const wrapper = pi.pi.ExtensionToolWrapper?.prototype;
+    if (!wrapper || !natives?.editInspect || !natives.EditSession?.prototype.apply || !natives.Shell) {
+      throw new Error(`OMP ${pi.pi.VERSION} lacks a part that the plugin hooks into`);
+    }
+    this.#addon = addon;
+    this.#natives = natives;
+
+    const pipeline = this;
+    const { execute } = wrapper;
+    wrapper.execute = function (...call) {
+      pipeline.#hook(this.tool, this.runner);
+      return execute.apply(this, call);
+    };
+    const { apply } = natives.EditSession.prototype;
+    natives.EditSession.prototype.apply = function (request, write) {
+      const ticket = pipeline.#starting;
+      return apply.call(this, request, async (error, file) => {
+        ticket?.checkWrite(file);
+        return write(error, file);
+      });
+    };
+    const { run } = natives.Shell.prototype;
+    natives.Shell.prototype.run = async function (options, print) {
+      const script = options.env?.REALM_SCRIPT;
+      if (script === undefined) return run.call(this, options, print);
+      const command = addon.open(options.cwd).run(script, options);
+      options.signal?.addEventListener("abort", () => command.cancel());
+      if (options.signal?.aborted) command.cancel();
+      const decoder = new TextDecoder();
+      for (;;) {
+        const { bytes, ending } = await command.next();
+        print(null, decoder.decode(bytes, { stream: !ending }));
+        if (ending) return ending;
+      }
+    };
+  }
+
+  #hook(tool: Tool, runner: Runner): void {
+    if (this.#hooked.has(tool)) return;
+    // OMP keeps a tool's own `execute` under a symbol, and around it saves long results where the model can
+    // read them. A result that is withheld must not get that far.
+    const key =
+      Object.getOwnPropertySymbols(tool).find((it) => /unwrapped/i.test(it.description ?? "")) ?? "execute";
+    const own: Execute = Reflect.get(tool, key);
+    const value: Execute = (id, input, ...rest) => {
+      this.seen.add(`${tool.name} ${id}`);
+      const call = { tool: tool.name, input, cwd: tool.session?.cwd ?? runner.cwd };
+      return this.#execute(tool, call, (changed) => own.call(tool, id, changed, ...rest));
+    };
+    Object.defineProperty(tool, key, { value, configurable: true });
+    this.#hooked.add(tool);
+  }
+
+  async #execute(tool: Tool, call: Call, run: (input: Input) => Promise<Result>): Promise<Result> {
+    const realm = this.#addon.open(call.cwd);
+    if (realm.passes(call)) return reviewed(realm, call, await run(call.input), run);
+
+    const trial = realm.trial(call);
+    call.facts = { ...this.#facts(tool, call.input), trial: trial ? textOf(await run(trial)) : "" };
+    const ticket = await realm.admit(call);
+    const { warning, input, python } = ticket.terms();
+    if (warning) this.warn(warning);
+    let result: Result | undefined;
+    try {
+      if (tool.session && tool.name === "eval") this.#usePython(tool.session, python);
+      result = await this.#start(ticket, () => run(input ?? call.input));
+      this.#remember(tool, call, result);
+    } catch (error) {
+      throw warning ? new Error(`${error instanceof Error ? error.message : error}\n${warning}`) : error;
+    } finally {
+      ticket.finish(!result || result.isError === true);
+    }
+    return withText(await reviewed(realm, call, result, run), warning);
+  }
+
+  #start(ticket: Ticket, run: () => Promise<Result>): Promise<Result> {
+    this.#starting = ticket;
+    try {
+      return run();
+    } finally {
+      this.#starting = undefined;
+    }
+  }
+
+  #facts({ name, mode, session }: Tool, input: Input): Input {
+    const edit = name === "edit" && mode ? this.#natives.editInspect(mode, JSON.stringify(input)) : undefined;
+    return {
+      edited: edit?.paths ?? [],
+      movedTo: edit?.fileOps.flatMap(({ to }) => to ?? []) ?? [],
+      conflicts: session?.conflictHistory?.entries().map((it) => it.absolutePath) ?? [],
+      staged: this.#staged.get(pendingId(session)) ?? [],
+      python: name === "eval" && session ? this.#usersPython(session) : null,
+    };
+  }
+
+  #remember({ name, session }: Tool, call: Call, { details }: Result): void {
+    if (name === "ast_edit" && details?.files?.length) this.#staged.set(pendingId(session), details.files);
+    const job = name === "bash" && details?.async && session?.asyncJobManager?.getJob(details.async.jobId);
+    if (job) job.label = String(call.input.command).slice(0, JOB_LABEL_LENGTH);
+  }
+
+  #usersPython(session: ToolSession): unknown {
+    return (this.#pythons.has(session) ? this.#pythons.get(session) : session.settings.get(PYTHON)) ?? null;
+  }
+
+  #usePython(session: ToolSession, python: string | undefined): void {
+    this.#pythons.set(session, this.#usersPython(session));
+    if (python) session.settings.override(PYTHON, python);
+    else session.settings.clearOverride(PYTHON);
+  }
+}
+
+async function reviewed(
+  realm: Realm,
+  call: Call,
+  result: Result,
+  run: (input: Input) => Promise<Result>,
+  isSecondRun = false,
+): Promise<Result> {
+  const { files, resolvedPath, meta } = result.details ?? {};
+  const redo = realm.review(call, {
+    files: files ?? null,
+    source: (meta?.source?.type === "path" ? meta.source.value : resolvedPath) ?? null,
+    text: files ? textOf(result) : "",
+    failed: result.isError === true,
+    isSecondRun,
+  });
+  if (!redo) return result;
+  const second = redo.input ? await reviewed(realm, call, await run(redo.input), run, true) : { content: [] };
+  return withText(second, redo.text);
+}
+
+function pendingId(session: ToolSession | undefined): string {
+  return session?.getToolChoiceQueue?.()?.peekPendingHead()?.id ?? "";
+}
+
+function textOf(result: Result): string {
+  return result.content.map((block) => block.text ?? "").join("\n");
+}
+
+function withText(result: Result, text: string | undefined): Result {
+  return text ? { ...result, content: [...result.content, { type: "text", text }] } : result;
+}

@@ -1,0 +1,205 @@
+//! The native half of the Oh My Pi (OMP) plugin. It holds the sessions, and turns OMP's calls into what the
+//! engine judges. The TypeScript shim only carries events in and effects out.
+
+mod call;
+mod class;
+mod command;
+mod confine;
+mod review;
+pub mod slash;
+mod spelling;
+mod ticket;
+mod view;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use napi::bindgen_prelude::{spawn, within_runtime_if_available};
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi_derive::napi;
+use realm_core::{Mode, Phase, Refusal};
+use realm_engine::{Needs, Options, Session};
+use serde_json::Value;
+use tokio::task::AbortHandle;
+
+use crate::call::Call;
+use crate::command::{Command, ShellRun};
+use crate::confine::{Confined, Entrance};
+use crate::slash::Notice;
+use crate::ticket::Ticket;
+use crate::view::View;
+
+/// An agent and its subagents share a workspace's session, and so its state.
+static OPENED: Mutex<Vec<Realm>> = Mutex::new(Vec::new());
+
+/// Does not keep OMP running.
+type Show = ThreadsafeFunction<View, (), View, napi::Status, false, true>;
+
+/// The session of one workspace.
+#[napi]
+#[derive(Clone)]
+pub struct Realm {
+    session: Session,
+    entrance: Arc<Entrance>,
+}
+
+#[napi]
+pub struct Watch {
+    task: AbortHandle,
+}
+
+/// Starts the runtime's threads, which would otherwise delay the first session.
+#[napi(catch_unwind)]
+pub fn prepare() {
+    within_runtime_if_available(|| class::Class::of(""));
+}
+
+/// Returns while a new realm is still connecting.
+#[napi(catch_unwind)]
+pub fn open(cwd: String, program: String) -> napi::Result<Realm> {
+    // The process's own variables, to which OMP's `.env` loading does not add.
+    let (variables, program): (Vec<_>, _) = (std::env::vars_os().collect(), PathBuf::from(program));
+    let options = Options {
+        workspace: None,
+        cwd: cwd.into(),
+        variables: variables.iter().cloned().collect(),
+        program: program.clone(),
+        surface: "omp",
+    };
+    let session = within_runtime_if_available(|| Session::open(options));
+    let session = session.map_err(|error| napi::Error::from_reason(error.to_string()))?;
+    let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(realm) = opened.iter().find(|it| it.session.layout().workspace == session.layout().workspace)
+    {
+        return Ok(realm.clone());
+    }
+    session.start();
+    let realm = Realm { entrance: Arc::new(Entrance::new(session.layout(), &program, &variables)), session };
+    opened.push(realm.clone());
+    Ok(realm)
+}
+
+#[napi]
+impl Realm {
+    #[napi(catch_unwind)]
+    pub fn view(&self) -> View {
+        View::of(&self.session.watch().borrow())
+    }
+
+    /// Shows the present status, and each that follows.
+    #[napi(catch_unwind)]
+    pub fn watch(&self, show: Show) -> Watch {
+        let mut status = self.session.watch();
+        status.mark_changed();
+        let task = spawn(async move {
+            while status.changed().await.is_ok() {
+                show.call(View::of(&status.borrow_and_update()), ThreadsafeFunctionCallMode::NonBlocking);
+            }
+        });
+        Watch { task: task.abort_handle() }
+    }
+
+    #[napi(catch_unwind)]
+    pub async fn slash(&self, line: String) -> Notice {
+        slash::run(&self.session, &line).await
+    }
+
+    /// Whether the guard may refuse a mutation now, so that `tool_call` should ask [`Self::gate`].
+    #[napi(catch_unwind)]
+    pub fn is_gated(&self) -> bool {
+        let status = self.session.watch();
+        let status = status.borrow();
+        status.mode == Mode::Required && status.state != Phase::Active
+    }
+
+    /// The guard, for `tool_call`: it refuses before the user is asked to approve. A call that it lets through
+    /// is admitted anew when its turn comes.
+    ///
+    /// # Residual risk
+    ///
+    /// The block holds inside OMP's extension pipeline. Outside it, and so unguarded, are: the user's `!`
+    /// commands; other extensions and what their tools do; MCP servers; language servers, formatters and the
+    /// edits that they ask for; direnv; OMP's own git calls; what OMP loads from the workspace at its start;
+    /// and the Cursor provider's own deletes and downloads. `docs/omp.md` has each in full.
+    #[napi(catch_unwind)]
+    pub async fn gate(&self, call: Value) -> napi::Result<()> {
+        let call = parse(call)?;
+        if !self.needs(&call).only_observes() {
+            let (as_sent, needs) = (serde_json::json!({ "gate": call.as_sent() }), self.needs(&call));
+            self.session.admit(as_sent, needs).await.map_err(|it| refused(&it))?.finish(Ok(false));
+        }
+        Ok(())
+    }
+
+    /// Whether the call changes nothing and the policy allows it. Any other needs [`Self::admit`].
+    #[napi(catch_unwind)]
+    pub fn passes(&self, call: Value) -> napi::Result<bool> {
+        let needs = self.needs(&parse(call)?);
+        Ok(needs.only_observes() && self.session.check(&needs).is_ok())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn trial(&self, call: Value) -> napi::Result<Option<Value>> {
+        Ok(parse(call)?.trial())
+    }
+
+    #[napi(catch_unwind)]
+    pub async fn admit(&self, call: Value) -> napi::Result<Ticket> {
+        let call = parse(call)?;
+        let leave = self.session.admit(call.as_sent(), self.needs(&call)).await.map_err(|it| refused(&it))?;
+        let confined = if leave.has_sandbox {
+            self.entrance.confine(&call, self.session.layout())
+        } else {
+            Ok(Confined::default())
+        };
+        match confined {
+            Ok(confined) => Ok(Ticket::new(self.session.clone(), leave, confined)),
+            Err(refusal) => {
+                leave.finish(Err(refusal.clone()));
+                Err(refused(&refusal))
+            }
+        }
+    }
+
+    /// Throws if the result must be withheld.
+    #[napi(catch_unwind)]
+    pub fn review(&self, call: Value, found: Value) -> napi::Result<Value> {
+        let call = parse(call)?;
+        let redo =
+            review::review(&self.session, &call, &serde_json::from_value(found)?).map_err(|refusal| {
+                let (session, error) = (self.session.clone(), refused(&refusal));
+                let needs = Needs { refusal: Some(refusal), ..Needs::default() };
+                // For the audit log.
+                spawn(async move { drop(session.admit(call.as_sent(), needs).await) });
+                error
+            })?;
+        Ok(serde_json::to_value(redo)?)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn run(&self, script: String, run: ShellRun) -> Command {
+        Command::start(self.session.clone(), &script, run)
+    }
+
+    fn needs(&self, call: &Call) -> Needs {
+        call.targets(self.session.layout()).needs
+    }
+}
+
+#[napi]
+impl Watch {
+    #[napi(catch_unwind)]
+    pub fn stop(&self) {
+        self.task.abort();
+    }
+}
+
+fn parse(call: Value) -> napi::Result<Call> {
+    Ok(serde_json::from_value(call)?)
+}
+
+/// The core's way out names the `retry` tool, which in OMP is a command of the user's.
+fn refused(refusal: &Refusal) -> napi::Error {
+    let text = refusal.to_string().replace("Use `retry`", "Ask the user to run `/realm retry`");
+    napi::Error::from_reason(text.replace("`realm doctor`", "`/realm doctor`"))
+}
