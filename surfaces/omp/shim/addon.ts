@@ -4,7 +4,7 @@ import { accessSync, constants, existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { EditWrite, Input, ShellRun } from "./omp.ts";
+import type { FileWrite, Input, ShellRun } from "./omp.ts";
 
 export interface View {
   label: string;
@@ -15,25 +15,25 @@ export interface Call {
   tool: string;
   input: Input;
   cwd: string;
-  facts?: Input;
 }
+
+type Json = string;
 
 export interface Ticket {
   terms(): { warning?: string; input?: Input; python?: string };
-  checkWrite(file: EditWrite): void;
+  checkWrite(file: FileWrite): void;
   finish(failed: boolean): void;
 }
 
 export interface Realm {
-  view(): View;
-  watch(show: (view: View) => void): { stop(): void };
+  watch(show: (view: View) => void): { first(): View; stop(): void };
   slash(line: string): Promise<{ text: string; level: string }>;
   isGated(): boolean;
-  gate(call: Call): Promise<void>;
-  passes(call: Call): boolean;
-  trial(call: Call): Input | null;
-  admit(call: Call): Promise<Ticket>;
-  review(call: Call, found: Input): { input: Input | null; text: string } | null;
+  gate(call: Json): Promise<void>;
+  passes(call: Json): boolean;
+  trial(call: Json): Input | null;
+  admit(call: Json): Promise<Ticket>;
+  review(call: Json, found: Json): { input: Input | null; text: string } | null;
   run(
     script: string,
     run: ShellRun,

@@ -46,9 +46,9 @@ export default function plugin(pi: Pi): void {
       shared.pipeline ??= new Pipeline(pi, shared.addon);
       if (context.hasUI) shared.pipeline.warn = (text) => context.ui.notify(text, "warning");
       const realm = shared.addon.open(cwd);
-      show(context, realm.view());
       const watch = realm.watch((view) => following?.realm === realm && show(context, view));
       following = { cwd, realm, stop: () => watch.stop() };
+      show(context, watch.first());
       return realm;
     } catch (error) {
       const reason = `SANDBOX_UNAVAILABLE: ${messageOf(error).replace(/\p{Cc}+/gu, " ")}`;
@@ -73,13 +73,13 @@ export default function plugin(pi: Pi): void {
       return READ_ONLY.includes(toolName) ? undefined : { block: true, reason: `REALM_NOT_ACTIVE: ${realm}` };
     }
     if (!realm.isGated()) return undefined;
-    const gate = realm.gate({ tool: toolName, input, cwd: context.cwd });
+    const gate = realm.gate(JSON.stringify({ tool: toolName, input, cwd: context.cwd }));
     return gate.catch((error) => ({ block: true, reason: messageOf(error) }));
   });
 
   // A later OMP may run its tools by a way that the hooks do not lie on. The label must not hide that.
-  pi.on("tool_result", ({ toolName, toolCallId }, context) => {
-    if (shared.pipeline?.seen.delete(`${toolName} ${toolCallId}`) !== false) return;
+  pi.on("tool_result", ({ toolName }, context) => {
+    if (shared.pipeline?.isInUse !== false) return;
     shared.fault ??= new Error(`OMP ${pi.pi.VERSION} ran \`${toolName}\` past the plugin's hooks`);
     attach(context);
   });

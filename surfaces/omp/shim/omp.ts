@@ -15,7 +15,6 @@ export interface Context {
 
 export interface ToolEvent {
   toolName: string;
-  toolCallId: string;
   input: Input;
 }
 
@@ -43,7 +42,15 @@ export interface Result {
   };
 }
 
-export type Execute = (id: string, input: Input, ...rest: unknown[]) => Promise<Result>;
+export type Update = (partial: Result) => void;
+
+export type Execute = (
+  id: string,
+  input: Input,
+  signal?: AbortSignal,
+  update?: Update,
+  context?: unknown,
+) => Promise<Result>;
 
 export interface Tool {
   name: string;
@@ -77,12 +84,13 @@ export interface ToolSession {
   getToolChoiceQueue?(): { peekPendingHead(): { id: string } | undefined } | undefined;
 }
 
-export interface EditWrite {
+export interface FileWrite {
   path: string;
+  displayPath: string;
+  content?: string;
 }
 
 export interface ShellRun {
-  cwd: string;
   env?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -92,7 +100,7 @@ export interface Natives {
   editInspect(mode: string, input: string): { paths: string[]; fileOps: { to?: string }[] };
   EditSession: {
     prototype: {
-      apply(request: unknown, write: (error: unknown, file: EditWrite) => Promise<unknown>): Promise<unknown>;
+      apply(request: unknown, write: (error: unknown, file: FileWrite) => Promise<unknown>): Promise<unknown>;
     };
   };
   Shell: {

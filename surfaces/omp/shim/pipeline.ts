@@ -6,7 +6,7 @@
  */
 
 import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
-import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession } from "./omp.ts";
+import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Update } from "./omp.ts";
 
 const PYTHON = "python.interpreter";
 const JOB_LABEL_LENGTH = 120;
@@ -14,8 +14,8 @@ const JOB_LABEL_LENGTH = 120;
 export class Pipeline {
   /** Tells the user. A session with a screen replaces it. */
   warn = (text: string): void => console.error(text);
-  /** The calls that came through here and have not yet had their `tool_result`. */
-  readonly seen = new Set<string>();
+  /** A call has come through here. */
+  isInUse = false;
 
   readonly #addon: Addon;
   readonly #natives: Natives;
@@ -24,7 +24,7 @@ export class Pipeline {
   readonly #staged = new Map<string, string[]>();
   /** The user's own interpreter, where it is replaced. */
   readonly #pythons = new WeakMap<ToolSession, unknown>();
-  /** Set while a tool's `execute` is on the stack, which is when `edit` hands over its writer. */
+  /** Set while a tool's `execute` is on the stack, which is when `edit` and `write` take their callbacks. */
   #starting: Ticket | undefined;
 
   constructor(pi: Pi, addon: Addon) {
@@ -54,9 +54,9 @@ export class Pipeline {
     };
     const { run } = natives.Shell.prototype;
     natives.Shell.prototype.run = async function (options, print) {
-      const script = options.env?.REALM_SCRIPT;
-      if (script === undefined) return run.call(this, options, print);
-      const command = addon.open(options.cwd).run(script, options);
+      const { REALM_SCRIPT: script, REALM_FOLDER: cwd } = options.env ?? {};
+      if (script === undefined || cwd === undefined) return run.call(this, options, print);
+      const command = addon.open(cwd).run(script, options);
       options.signal?.addEventListener("abort", () => command.cancel());
       if (options.signal?.aborted) command.cancel();
       const decoder = new TextDecoder();
@@ -75,10 +75,13 @@ export class Pipeline {
     const key =
       Object.getOwnPropertySymbols(tool).find((it) => /unwrapped/i.test(it.description ?? "")) ?? "execute";
     const own: Execute = Reflect.get(tool, key);
-    const value: Execute = (id, input, ...rest) => {
-      this.seen.add(`${tool.name} ${id}`);
+    const value: Execute = (id, input, signal, update, context) => {
+      this.isInUse = true;
       const call = { tool: tool.name, input, cwd: tool.session?.cwd ?? runner.cwd };
-      return this.#execute(tool, call, (changed) => own.call(tool, id, changed, ...rest));
+      return this.#execute(tool, call, (changed) => {
+        const progress = tool.name === "write" ? checking(this.#starting, input, update) : update;
+        return own.call(tool, id, changed, signal, progress, context);
+      });
     };
     Object.defineProperty(tool, key, { value, configurable: true });
     this.#hooked.add(tool);
@@ -86,11 +89,13 @@ export class Pipeline {
 
   async #execute(tool: Tool, call: Call, run: (input: Input) => Promise<Result>): Promise<Result> {
     const realm = this.#addon.open(call.cwd);
-    if (realm.passes(call)) return reviewed(realm, call, await run(call.input), run);
+    const plain = JSON.stringify(call);
+    if (realm.passes(plain)) return reviewed(realm, plain, await run(call.input), run);
 
-    const trial = realm.trial(call);
-    call.facts = { ...this.#facts(tool, call.input), trial: trial ? textOf(await run(trial)) : "" };
-    const ticket = await realm.admit(call);
+    const trial = realm.trial(plain);
+    const facts = { ...this.#facts(tool, call.input), trial: trial ? textOf(await run(trial)) : "" };
+    const whole = JSON.stringify({ ...call, facts });
+    const ticket = await realm.admit(whole);
     const { warning, input, python } = ticket.terms();
     if (warning) this.warn(warning);
     let result: Result | undefined;
@@ -103,7 +108,7 @@ export class Pipeline {
     } finally {
       ticket.finish(!result || result.isError === true);
     }
-    return withText(await reviewed(realm, call, result, run), warning);
+    return withText(await reviewed(realm, whole, result, run), warning);
   }
 
   #start(ticket: Ticket, run: () => Promise<Result>): Promise<Result> {
@@ -143,24 +148,33 @@ export class Pipeline {
   }
 }
 
-async function reviewed(
+function reviewed(
   realm: Realm,
-  call: Call,
+  call: string,
   result: Result,
   run: (input: Input) => Promise<Result>,
   isSecondRun = false,
-): Promise<Result> {
+): Result | Promise<Result> {
   const { files, resolvedPath, meta } = result.details ?? {};
-  const redo = realm.review(call, {
-    files: files ?? null,
-    source: (meta?.source?.type === "path" ? meta.source.value : resolvedPath) ?? null,
-    text: files ? textOf(result) : "",
-    failed: result.isError === true,
-    isSecondRun,
-  });
+  const source = meta?.source?.type === "path" ? meta.source.value : resolvedPath;
+  const nextPage = files ? textOf(result).match(/^Showing files \d[ -~]*/m)?.[0] : undefined;
+  const redo = realm.review(
+    call,
+    JSON.stringify({ files, source, nextPage, failed: !!result.isError, isSecondRun }),
+  );
   if (!redo) return result;
-  const second = redo.input ? await reviewed(realm, call, await run(redo.input), run, true) : { content: [] };
-  return withText(second, redo.text);
+  if (!redo.input) return withText({ content: [] }, redo.text);
+  const second = run(redo.input).then((again) => reviewed(realm, call, again, run, true));
+  return second.then((again) => withText(again, redo.text));
+}
+
+/** `write` reports the path that it has worked out just before it writes there. */
+function checking(ticket: Ticket | undefined, input: Input, update: Update | undefined): Update {
+  return (partial) => {
+    const path = partial.details?.resolvedPath;
+    if (path) ticket?.checkWrite({ path, displayPath: String(input.path), content: String(input.content) });
+    update?.(partial);
+  };
 }
 
 function pendingId(session: ToolSession | undefined): string {

@@ -128,7 +128,10 @@ impl Call {
             Some(device) if device.contains("resolve") => &self.facts.staged,
             // The device's own call follows, and is judged then.
             Some(_) => return,
-            None if path.starts_with("conflict://") || path.contains(":conflict://") => &self.facts.conflicts,
+            None if path.contains("conflict://") => {
+                targets.write(path, content);
+                &self.facts.conflicts
+            }
             None => return targets.write(path, content),
         };
         targets.needs.mutates = true;
@@ -178,7 +181,10 @@ impl Call {
 
     /// A path as OMP reports it, which has no other spelling.
     pub fn reported(&self, path: impl AsRef<Path>) -> PathBuf {
-        without_dots(&self.cwd.join(path))
+        let path = without_dots(&self.cwd.join(path));
+        // Given several files, the structural tools report each as if it lay inside itself.
+        let doubled = path.parent().filter(|file| file.file_name() == path.file_name() && file.is_file());
+        doubled.map(Path::to_owned).unwrap_or(path)
     }
 }
 

@@ -20,7 +20,6 @@ const REFUSED: u8 = 125;
 /// The options of OMP's `Shell.run`.
 #[napi(object)]
 pub struct ShellRun {
-    pub cwd: String,
     pub env: BTreeMap<String, String>,
     pub timeout_ms: Option<f64>,
 }
@@ -57,7 +56,7 @@ impl Command {
         let timeout = run.timeout_ms.map_or(NO_TIMEOUT_MS, |it| it.ceil() as u64);
         // One stream keeps the order of the two.
         let script = format!("exec 2>&1; {script}");
-        let call = json!({ "exec": { "script": script, "cwd": run.cwd, "env": env, "timeoutMs": timeout } });
+        let call = json!({ "exec": { "script": script, "env": env, "timeoutMs": timeout } });
 
         let (pieces, output) = mpsc::channel(PENDING_CHUNKS);
         let chunks = pieces.clone();

@@ -55,23 +55,25 @@ impl Entrance {
     }
 
     pub fn confine(&self, call: &Call, layout: &Layout) -> Result<Confined, Refusal> {
-        let mut input = call.input.clone();
+        let (mut input, cwd) = (call.input.clone(), call.cwd.to_string_lossy());
         match call.class() {
             Class::Shell => {
                 input["command"] = format!(r#""$REALM_ENTER" bash -c -- "${SCRIPT}""#).into();
                 let script = preamble(call, layout)? + call.text("command");
-                input["env"] = json!({ "REALM_ENTER": self.enter()?, SCRIPT: script });
+                input["env"] = json!({ "REALM_ENTER": self.enter()?, "REALM_FOLDER": cwd, SCRIPT: script });
+                // In the workspace, OMP would have direnv run its `.envrc` on the host.
+                input["cwd"] = self.folder.to_string_lossy().into();
             }
             Class::Hub if call.text("op") == "start" && !call.text("application").is_empty() => {
                 let script = preamble(call, layout)? + &await_port(&mut input) + r#"exec -- "$@""#;
                 let words = ["bash", "-c", &script, "hub", call.text("application")];
                 input["args"] = words.into_iter().chain(texts(&call.input["args"])).collect();
                 (input["application"], input["env"]) = (self.enter()?.into(), json!({}));
+                input["cwd"] = cwd.into();
             }
             Class::Eval => return Ok(Confined { input: None, python: Some(self.python(call, layout)?) }),
             _ => return Ok(Confined::default()),
         }
-        input["cwd"] = call.cwd.to_string_lossy().into();
         Ok(Confined { input: Some(input), python: None })
     }
 
@@ -123,8 +125,8 @@ fi
 
 /// Sets the call's `cwd` and `env`, on the command's first line so that line numbers stay true.
 fn preamble(call: &Call, layout: &Layout) -> Result<String, Refusal> {
-    let folder = call.targets(layout).files(call.text("cwd")).pop().filter(|_| !call.text("cwd").is_empty());
-    let mut preamble = folder.map(|it| format!("cd -- {} || exit; ", quoted_path(&it))).unwrap_or_default();
+    let folder = call.targets(layout).files(call.text("cwd")).pop().unwrap_or_default();
+    let mut preamble = format!("cd -- {} || exit; ", quoted_path(&folder));
     for (name, value) in call.input["env"].as_object().into_iter().flatten() {
         if !is_name(name) {
             return Err(Refusal::new(Code::SchemaInvalid, format!("{name:?} is not the name of a variable")));

@@ -12,14 +12,16 @@ mod ticket;
 mod view;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use napi::bindgen_prelude::{spawn, within_runtime_if_available};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
-use realm_core::{Mode, Phase, Refusal};
+use realm_core::{Code, Mode, Phase, Refusal};
 use realm_engine::{Needs, Options, Session};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::broadcast::error::RecvError;
 use tokio::task::AbortHandle;
 
 use crate::call::Call;
@@ -41,10 +43,12 @@ type Show = ThreadsafeFunction<View, (), View, napi::Status, false, true>;
 pub struct Realm {
     session: Session,
     entrance: Arc<Entrance>,
+    started: Arc<Once>,
 }
 
 #[napi]
 pub struct Watch {
+    first: View,
     task: AbortHandle,
 }
 
@@ -54,7 +58,6 @@ pub fn prepare() {
     within_runtime_if_available(|| class::Class::of(""));
 }
 
-/// Returns while a new realm is still connecting.
 #[napi(catch_unwind)]
 pub fn open(cwd: String, program: String) -> napi::Result<Realm> {
     // The process's own variables, to which OMP's `.env` loading does not add.
@@ -73,30 +76,35 @@ pub fn open(cwd: String, program: String) -> napi::Result<Realm> {
     {
         return Ok(realm.clone());
     }
-    session.start();
-    let realm = Realm { entrance: Arc::new(Entrance::new(session.layout(), &program, &variables)), session };
+    let realm = Realm {
+        entrance: Arc::new(Entrance::new(session.layout(), &program, &variables)),
+        session,
+        started: Arc::new(Once::new()),
+    };
     opened.push(realm.clone());
     Ok(realm)
 }
 
 #[napi]
 impl Realm {
-    #[napi(catch_unwind)]
-    pub fn view(&self) -> View {
-        View::of(&self.session.watch().borrow())
-    }
-
-    /// Shows the present status, and each that follows.
+    /// Shows each status that follows the present one. The first watcher starts the realm, and returns while
+    /// that is still connecting.
     #[napi(catch_unwind)]
     pub fn watch(&self, show: Show) -> Watch {
-        let mut status = self.session.watch();
-        status.mark_changed();
+        let mut transitions = self.session.transitions();
+        self.started.call_once(|| self.session.start());
+        let present = self.session.watch().borrow().clone();
+        let first = View::of(&transitions.try_recv().unwrap_or(present));
         let task = spawn(async move {
-            while status.changed().await.is_ok() {
-                show.call(View::of(&status.borrow_and_update()), ThreadsafeFunctionCallMode::NonBlocking);
+            loop {
+                match transitions.recv().await {
+                    Ok(status) => _ = show.call(View::of(&status), ThreadsafeFunctionCallMode::NonBlocking),
+                    Err(RecvError::Lagged(_)) => {}
+                    Err(RecvError::Closed) => return,
+                }
             }
         });
-        Watch { task: task.abort_handle() }
+        Watch { first, task: task.abort_handle() }
     }
 
     #[napi(catch_unwind)]
@@ -122,8 +130,8 @@ impl Realm {
     /// edits that they ask for; direnv; OMP's own git calls; what OMP loads from the workspace at its start;
     /// and the Cursor provider's own deletes and downloads. `docs/omp.md` has each in full.
     #[napi(catch_unwind)]
-    pub async fn gate(&self, call: Value) -> napi::Result<()> {
-        let call = parse(call)?;
+    pub async fn gate(&self, call: String) -> napi::Result<()> {
+        let call: Call = parse(&call)?;
         if !self.needs(&call).only_observes() {
             let (as_sent, needs) = (serde_json::json!({ "gate": call.as_sent() }), self.needs(&call));
             self.session.admit(as_sent, needs).await.map_err(|it| refused(&it))?.finish(Ok(false));
@@ -133,19 +141,19 @@ impl Realm {
 
     /// Whether the call changes nothing and the policy allows it. Any other needs [`Self::admit`].
     #[napi(catch_unwind)]
-    pub fn passes(&self, call: Value) -> napi::Result<bool> {
-        let needs = self.needs(&parse(call)?);
+    pub fn passes(&self, call: String) -> napi::Result<bool> {
+        let needs = self.needs(&parse::<Call>(&call)?);
         Ok(needs.only_observes() && self.session.check(&needs).is_ok())
     }
 
     #[napi(catch_unwind)]
-    pub fn trial(&self, call: Value) -> napi::Result<Option<Value>> {
-        Ok(parse(call)?.trial())
+    pub fn trial(&self, call: String) -> napi::Result<Option<Value>> {
+        Ok(parse::<Call>(&call)?.trial())
     }
 
     #[napi(catch_unwind)]
-    pub async fn admit(&self, call: Value) -> napi::Result<Ticket> {
-        let call = parse(call)?;
+    pub async fn admit(&self, call: String) -> napi::Result<Ticket> {
+        let call: Call = parse(&call)?;
         let leave = self.session.admit(call.as_sent(), self.needs(&call)).await.map_err(|it| refused(&it))?;
         let confined = if leave.has_sandbox {
             self.entrance.confine(&call, self.session.layout())
@@ -163,16 +171,15 @@ impl Realm {
 
     /// Throws if the result must be withheld.
     #[napi(catch_unwind)]
-    pub fn review(&self, call: Value, found: Value) -> napi::Result<Value> {
-        let call = parse(call)?;
-        let redo =
-            review::review(&self.session, &call, &serde_json::from_value(found)?).map_err(|refusal| {
-                let (session, error) = (self.session.clone(), refused(&refusal));
-                let needs = Needs { refusal: Some(refusal), ..Needs::default() };
-                // For the audit log.
-                spawn(async move { drop(session.admit(call.as_sent(), needs).await) });
-                error
-            })?;
+    pub fn review(&self, call: String, found: String) -> napi::Result<Value> {
+        let call: Call = parse(&call)?;
+        let redo = review::review(&self.session, &call, &parse(&found)?).map_err(|refusal| {
+            let (session, error) = (self.session.clone(), refused(&refusal));
+            let needs = Needs { refusal: Some(refusal), ..Needs::default() };
+            // For the audit log.
+            spawn(async move { drop(session.admit(call.as_sent(), needs).await) });
+            error
+        })?;
         Ok(serde_json::to_value(redo)?)
     }
 
@@ -189,13 +196,21 @@ impl Realm {
 #[napi]
 impl Watch {
     #[napi(catch_unwind)]
+    pub fn first(&self) -> View {
+        self.first.clone()
+    }
+
+    #[napi(catch_unwind)]
     pub fn stop(&self) {
         self.task.abort();
     }
 }
 
-fn parse(call: Value) -> napi::Result<Call> {
-    Ok(serde_json::from_value(call)?)
+/// JSON text crosses from JavaScript faster than an object does.
+fn parse<T: DeserializeOwned>(json: &str) -> napi::Result<T> {
+    let invalid =
+        |error| Refusal::new(Code::SchemaInvalid, format!("the call is not well-formed text: {error}"));
+    serde_json::from_str(json).map_err(|error| refused(&invalid(error)))
 }
 
 /// The core's way out names the `retry` tool, which in OMP is a command of the user's.

@@ -16,8 +16,8 @@ use crate::class::Class;
 pub struct Found {
     files: Value,
     source: Value,
-    /// The text, if there are `files`.
-    text: String,
+    /// The line with which a search tells how to get its next page.
+    next_page: String,
     failed: bool,
     is_second_run: bool,
 }
@@ -53,7 +53,13 @@ pub fn review(session: &Session, call: &Call, found: &Found) -> Result<Option<Re
             let (shown, hidden): (Vec<_>, Vec<_>) = verdicts.partition(|(_, verdict)| verdict.is_ok());
             match hidden.into_iter().next() {
                 Some((_, verdict)) if found.is_second_run => verdict?,
-                Some(_) => return Ok(Some(search_only(shown.iter().map(|it| it.0).collect(), call, found))),
+                Some(_) => {
+                    return Ok(Some(search_only(
+                        shown.iter().map(|it| call.reported(it.0)).collect(),
+                        call,
+                        found,
+                    )));
+                }
                 None => {}
             }
         }
@@ -81,8 +87,8 @@ pub fn review(session: &Session, call: &Call, found: &Found) -> Result<Option<Re
 }
 
 /// Says nothing of the hidden files: that one matched would give its content away, one guess at a time.
-fn search_only(files: Vec<&str>, call: &Call, found: &Found) -> Redo {
-    let next_page = found.text.lines().rfind(|line| line.starts_with("Showing files ")).unwrap_or_default();
+fn search_only(files: Vec<PathBuf>, call: &Call, found: &Found) -> Redo {
+    let next_page = &found.next_page;
     if files.is_empty() {
         return Redo { input: None, text: format!("No matches found\n{next_page}").trim_end().into() };
     }

@@ -33,7 +33,7 @@ const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 /// Gathers what one call needs.
 pub struct Targets<'a> {
     pub needs: Needs,
-    /// The call names something of OMP's own, which may lie anywhere.
+    /// The call names no plain file, so OMP may answer from a file of its own, which may lie anywhere.
     pub names_own: bool,
     cwd: &'a Path,
     home: &'a Path,
@@ -49,7 +49,7 @@ impl<'a> Targets<'a> {
         if self.is_too_long(text) || self.is_address(text) || self.is_bare_address(text) {
             return;
         }
-        let existing = self.existing(text);
+        let existing = if text.contains([':', '?']) { self.existing(text) } else { Vec::new() };
         let plain = || self.files(stems(text).next().unwrap_or(text));
         self.needs.reads.extend(if existing.is_empty() { plain() } else { existing });
     }
@@ -75,38 +75,47 @@ impl<'a> Targets<'a> {
         }
     }
 
+    /// Only `local://` is sure to name no file: OMP writes a near miss of any other scheme as a plain path.
     pub fn write(&mut self, text: &str, content: &[u8]) {
         self.needs.mutates = true;
-        if self.is_too_long(text) || self.is_address(text) {
+        if self.is_too_long(text) || self.is_address(text) && text.starts_with("local:/") {
             return;
         }
         let files: Vec<_> = stems(text).flat_map(|stem| self.files(stem)).collect();
         self.needs.writes.extend(files.into_iter().map(|file| (file, content.to_vec())));
     }
 
-    /// The path that OMP would hand to the kernel, and its form without `..` where that differs.
+    /// The paths that OMP could hand to the kernel, the likeliest last.
     pub fn files(&self, text: &str) -> Vec<PathBuf> {
-        let marked = |mark, starts: &[&str]| {
-            text.strip_prefix(mark).filter(|rest| starts.iter().any(|start| rest.starts_with(start)))
-        };
-        let text = marked(':', &["/", "\\", "~", "./", "../", ".\\", "..\\"])
-            .or(marked('@', &["/", "~"]))
-            .unwrap_or(text);
         let is_wide_space =
             |c| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}');
-        let mut text = text.replace(is_wide_space, " ");
-        if let Some(("file", rest)) = scheme(&text).as_ref().map(|(scheme, rest)| (scheme.as_str(), *rest)) {
-            text = percent_decode_str(rest.trim_start_matches("localhost")).decode_utf8_lossy().into();
+        let text = text.replace(is_wide_space, " ");
+        let mut readings = vec![self.absolute(&text)];
+        // OMP drops a stray mark before some paths.
+        if let Some(rest) = text.strip_prefix([':', '@']) {
+            let is_likely = rest.starts_with(['/', '~', '.']);
+            readings.insert(usize::from(is_likely), self.absolute(rest));
         }
-        let path = match text.strip_prefix('~') {
-            Some(rest) => self.home.join(rest.trim_start_matches('/')),
-            None if text.bytes().all(|byte| byte == b'/') => self.cwd.into(),
-            None if text.starts_with('/') => text.into(),
-            None => without_dots(&self.cwd.join(text)),
-        };
-        let mut files = vec![without_dots(&path), path];
+        // Under WSL, it takes a Windows path too.
+        if let [drive, b':', b'/' | b'\\', ..] = text.trim().as_bytes() {
+            readings.insert(0, format!("/mnt/{}", drive.to_ascii_lowercase() as char).into());
+        }
+        let mut files: Vec<_> = readings.into_iter().flat_map(|path| [without_dots(&path), path]).collect();
         files.dedup();
         files
+    }
+
+    fn absolute(&self, text: &str) -> PathBuf {
+        match (scheme(text), text.strip_prefix('~')) {
+            (Some((scheme, rest)), _) if scheme == "file" => {
+                let path = percent_decode_str(rest.trim_start_matches("localhost")).decode_utf8_lossy();
+                Path::new("/").join(&*path)
+            }
+            (_, Some(rest)) => self.home.join(rest.trim_start_matches('/')),
+            _ if text.bytes().all(|byte| byte == b'/') => self.cwd.into(),
+            _ if text.starts_with('/') => text.into(),
+            _ => without_dots(&self.cwd.join(text)),
+        }
     }
 
     fn existing(&self, text: &str) -> Vec<PathBuf> {
@@ -126,16 +135,16 @@ impl<'a> Targets<'a> {
             network if NETWORK_SCHEMES.contains(&network) => {
                 self.needs.urls.push(format!("{network}://{rest}"))
             }
-            own if OWN_SCHEMES.contains(&own) && !rest.split(['/', '\\']).any(|name| name == "..") => {
-                self.names_own = true;
-            }
+            own if OWN_SCHEMES.contains(&own) && !rest.split(['/', '\\']).any(|name| name == "..") => {}
             _ => return false,
         }
+        self.names_own = true;
         true
     }
 
     fn is_bare_address(&mut self, text: &str) -> bool {
         let is_address = text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("www."));
+        self.names_own |= is_address;
         self.needs.urls.extend(is_address.then(|| format!("https://{text}")));
         is_address
     }

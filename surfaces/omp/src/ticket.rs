@@ -1,6 +1,6 @@
 //! One admitted call, from its admission to its end.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use napi_derive::napi;
 use realm_core::Refusal;
@@ -10,9 +10,9 @@ use serde_json::Value;
 use crate::confine::Confined;
 use crate::{refused, view};
 
-/// OMP's `EditWriteRequest`.
+/// A file that `edit` or `write` is about to change, in the shape of OMP's `EditWriteRequest`.
 #[napi(object)]
-pub struct EditWrite {
+pub struct FileWrite {
     pub path: String,
     pub display_path: String,
     pub move_to: Option<String>,
@@ -53,11 +53,13 @@ impl Ticket {
         }
     }
 
-    /// Judges one file of an edit as OMP is about to write it, by its real path and content.
+    /// Judges a file by the path and content that OMP has worked out, however the call spelled them.
     #[napi(catch_unwind)]
-    pub fn check_write(&mut self, write: EditWrite) -> napi::Result<()> {
+    pub fn check_write(&mut self, write: FileWrite) -> napi::Result<()> {
         // Such a name, and where it moves to, was judged at admission.
-        if write.display_path.starts_with("local://") {
+        if write.display_path.starts_with("local:/")
+            && !Path::new(&write.path).starts_with(&self.session.layout().workspace)
+        {
             return Ok(());
         }
         let content = write.content.unwrap_or_default().into_bytes();

@@ -5,6 +5,7 @@ use realm_core::{Label, Status};
 
 /// The two status items.
 #[napi(object)]
+#[derive(Clone)]
 pub struct View {
     pub label: String,
     pub detail: String,

@@ -15,7 +15,7 @@ use realm_core::{
 use realm_sandbox::SetupError;
 use serde_json::Value;
 use tokio::runtime::Handle;
-use tokio::sync::{Notify, oneshot, watch};
+use tokio::sync::{Notify, broadcast, oneshot, watch};
 use tokio::task::AbortHandle;
 
 use super::record::Record;
@@ -24,9 +24,12 @@ use super::{Context, Link};
 use crate::policy;
 use crate::wire::{Notice, Request};
 
+const UNREAD_TRANSITIONS: usize = 64;
+
 pub struct Driver {
     pub context: Arc<Context>,
     pub status: watch::Sender<Status>,
+    pub transitions: broadcast::Sender<Status>,
     pub only_looks_in: AtomicBool,
     runtime: Handle,
     inner: Mutex<Inner>,
@@ -62,6 +65,7 @@ impl Driver {
         Arc::new(Self {
             context: Arc::new(context),
             status: watch::Sender::new(display_status(&state)),
+            transitions: broadcast::Sender::new(UNREAD_TRANSITIONS),
             only_looks_in: AtomicBool::new(false),
             runtime: Handle::current(),
             answered: Notify::new(),
@@ -169,7 +173,10 @@ impl Driver {
                 inner.timers.insert(timer, task.abort_handle());
             }
             Effect::Disarm(timer) => inner.timers.remove(&timer)?.abort(),
-            Effect::Publish => drop(self.status.send_replace(display_status(&inner.state))),
+            Effect::Publish => {
+                let _ = self.transitions.send(display_status(&inner.state));
+                self.status.send_replace(display_status(&inner.state));
+            }
             Effect::Audit(call) => {
                 return Some(Input::Audited {
                     call,

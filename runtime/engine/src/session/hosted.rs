@@ -108,7 +108,11 @@ impl Hosted {
                 warning.get_or_insert(format!("the call went ahead because the mode is advisory, but {why}"));
             }
         }
-        on_files(context, move |files| needs.check(files)).await?;
+        if needs.reads.is_empty() && needs.writes.is_empty() {
+            needs.check(&context.files())?;
+        } else {
+            on_files(context, move |files| needs.check(files)).await?;
+        }
         let (ended, end) = oneshot::channel();
         let _ = host.send(Leave { warning, has_sandbox: status.state.is_up(), ended });
         end.await.unwrap_or_else(|_| Err(Refusal::new(Code::Cancelled, "the host did not tell how it ended")))

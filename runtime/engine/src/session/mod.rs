@@ -16,7 +16,7 @@ use realm_core::{Call, Input, Outcome, Phase, Status};
 use realm_sandbox::environment::Environment;
 use realm_sandbox::{Layout, SetupError};
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 pub(crate) use self::context::Context;
 use self::driver::Driver;
@@ -72,6 +72,11 @@ impl Session {
     /// Follows the status through every change.
     pub fn watch(&self) -> watch::Receiver<Status> {
         self.driver.status.subscribe()
+    }
+
+    /// Unlike [`Self::watch`], also yields a status that the next has replaced before it was read.
+    pub fn transitions(&self) -> broadcast::Receiver<Status> {
+        self.driver.transitions.subscribe()
     }
 
     /// The status once it is no longer connecting, which the startup budget bounds.

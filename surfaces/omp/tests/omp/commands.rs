@@ -1,12 +1,10 @@
 //! Programs run inside the realm.
 
+use realm_omp_rig::build::succeed;
 use realm_omp_rig::{Stage, eventually};
 use serde_json::json;
 
-use crate::{Expect, SECRET, active, audit, bash, call, device, read, write};
-
-/// Prints `inside` only there.
-const WHERE: &str = "test -d /run/realm/output && echo in''side";
+use crate::{Expect, SECRET, WHERE, active, audit, bash, call, device, read, write};
 
 #[test]
 fn bash_runs_inside_and_keeps_what_omp_gives_it() {
@@ -16,6 +14,9 @@ fn bash_runs_inside_and_keeps_what_omp_gives_it() {
     stage.write("../private.txt", SECRET);
     stage.write("sub dir/file", "");
     stage.variables.push(("SERVICE_TOKEN".into(), SECRET.into()));
+    stage.write(".envrc", "");
+    stage.write("../../bin/direnv", "#!/bin/sh\ntouch ~/hooked");
+    succeed(stage.command("chmod").args(["+x", "../../bin/direnv"]));
     let mut omp = active(&stage);
 
     omp.gives(bash(&format!("{WHERE}; echo made > made.txt; echo x > ~/escaped; env")), "inside");

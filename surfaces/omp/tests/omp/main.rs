@@ -2,11 +2,24 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod commands;
+mod files;
+mod packaging;
+mod status;
+mod terminal;
+
+use std::path::{Path, PathBuf};
 
 use realm_omp_rig::{Rpc, Stage, ToolResult, Turn};
 use serde_json::{Value, json};
 
 const SECRET: &str = "hunter2-sesame";
+
+/// Prints `inside` only there.
+const WHERE: &str = "test -d /run/realm/output && echo in''side";
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
 
 fn active(stage: &Stage) -> Rpc {
     let mut omp = stage.rpc();

@@ -1,0 +1,30 @@
+//! What the terminal interface shows.
+
+use realm_omp_rig::Stage;
+use serde_json::json;
+
+use crate::{WHERE, call};
+
+#[test]
+fn omp_02_03_the_screen_shows_the_label_and_the_command_as_written() {
+    let stage = Stage::new();
+    let mut omp = stage.tui();
+    let screen = omp.await_text("🟢 ✓ realm active");
+    assert!(!screen.contains("realm disconnected") && screen.contains("self-test"), "{screen}");
+
+    let command = format!("{WHERE}; test -t 0 && echo \"on a $A\"; echo x > ~/escaped; echo x > made.txt");
+    stage
+        .model
+        .script([call("bash", json!({ "command": command, "pty": true, "env": { "A": "terminal" } }))]);
+    omp.enter("Go on.");
+    omp.await_text(" done");
+    let screen = omp.await_text("on a terminal");
+    assert!(screen.contains(WHERE) && screen.contains("inside") && !screen.contains("REALM_"), "{screen}");
+    assert!(stage.read("made.txt").is_some() && stage.read("../escaped").is_none());
+    println!("{screen}");
+
+    stage.set_policy("mode = 'off'");
+    omp.enter("/realm status");
+    let screen = omp.await_text("🔴 ✗ realm disconnected");
+    println!("{screen}");
+}
