@@ -16,7 +16,7 @@ mod wire;
 
 pub use doctor::{Check, diagnose};
 pub use exec::{Attached, Listener, Progress};
-pub use layout::LayoutError;
+pub use layout::{LayoutError, find as find_layout};
 pub use process::run_if_internal;
 pub use realm_sandbox::environment::passed as passed_variables;
 pub use realm_sandbox::{Layout, OUTPUT_FOLDER, Watched};

@@ -5,7 +5,6 @@
 mod bad_input;
 mod client;
 mod ending;
-mod official_clients;
 mod protocol;
 mod stdio;
 #[path = "../support/mod.rs"]

@@ -1,18 +1,18 @@
 // Drives `realm mcp` in the current folder with an official client.
-// Usage: node main.js handshake|2026-07-28 REALM
+// Usage: node mcp-checks.js handshake|2026-07-28 REALM
 
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import { type CallOptions, connect } from "./connect.js";
+import { type CallOptions, connect } from "./mcp.js";
 
 type Fields = Record<string, unknown>;
 
 const [style, realm] = process.argv.slice(2);
-assert(style && realm, "usage: main.js handshake|2026-07-28 REALM");
-const client = await connect(style, realm);
+assert(style && realm, "usage: mcp-checks.js handshake|2026-07-28 REALM");
+const client = await connect(style, realm, ["mcp"]);
 
 const { tools } = await client.listTools();
 const validators = new Map(

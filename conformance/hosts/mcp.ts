@@ -19,9 +19,9 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-export async function connect(style: string, command: string): Promise<Connection> {
+export async function connect(style: string, command: string, args: string[]): Promise<Connection> {
   const info = { name: "realm-test", version: "0" };
-  const server = { command, args: ["mcp"], env: process.env as Record<string, string> };
+  const server = { command, args, env: process.env as Record<string, string> };
   if (style === "handshake") {
     const client = new Client(info);
     await client.connect(new StdioClientTransport(server));
