@@ -6,6 +6,7 @@ mod admission;
 mod call;
 mod effect;
 mod event;
+mod grant;
 mod guard;
 mod lifecycle;
 mod outcome;
@@ -19,6 +20,7 @@ mod tool;
 pub use call::{Call, Edit, ExecArgs, ListArgs, NoArgs, ReadArgs, WriteArgs};
 pub use effect::{Answer, Effect, Permit, Timer};
 pub use event::{Event, Input};
+pub use grant::{Grant, Kind};
 pub use jiff::Timestamp;
 pub use lifecycle::{FIRST_BACKOFF, MAX_RECONNECTS, STOP_BUDGET};
 pub use outcome::{
@@ -26,6 +28,6 @@ pub use outcome::{
 };
 pub use refusal::{Code, Refusal};
 pub use state::{Attempt, CallId, Class, Mode, Phase, Settings, State};
-pub use status::{Label, Status, display_status};
+pub use status::{Job, Label, Status, display_status};
 pub use step::step;
 pub use tool::Tool;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Refusal, Status};
+use crate::{Grant, Refusal, Status};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -57,6 +57,12 @@ pub struct ExecReply {
     /// Where the whole of a truncated standard error can be read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stderr_path: Option<String>,
+    /// What the sandbox refused while the command ran, or which limit ended it. Another tool is no way round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// What the user could allow to make the command work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<Grant>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -17,6 +17,7 @@ pub fn display_status(state: &State) -> Status {
         mode: state.mode(),
         reason: state.reason.clone(),
         last_transition_at: state.since,
+        jobs: Vec::new(),
     }
 }
 
@@ -33,6 +34,30 @@ pub struct Status {
     /// When the state last changed, in RFC 3339.
     #[schemars(with = "String")]
     pub last_transition_at: Timestamp,
+    /// What runs in the background, if anything. The `status` tool fills it in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<Job>,
+}
+
+/// A process that runs in the realm.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    /// As commands see it, and can signal it.
+    pub pid: u32,
+    pub command: String,
+    /// When the call that started it began, in RFC 3339.
+    #[schemars(with = "String")]
+    pub started_at: Timestamp,
+    /// No call waits for it.
+    pub background: bool,
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let state = if self.background { "background" } else { "foreground" };
+        write!(f, "{}  {state}  since {:.0}  {}", self.pid, self.started_at, self.command)
+    }
 }
 
 impl fmt::Display for Status {

@@ -46,7 +46,7 @@ impl Tool {
         match self {
             Self::Exec => {
                 "Run a command in the sandbox. The workspace is writable, the system is read-only, and the \
-                 network is private to the sandbox. A non-zero exit is a normal result. Long output keeps its \
+                 network is closed unless the user has granted a host. A non-zero exit is a normal result. Long output keeps its \
                  head and tail, and the result names a file that holds the whole."
             }
             Self::Read => "Read a file as text, whole or by lines, with the hash that `write` can check.",

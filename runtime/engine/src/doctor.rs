@@ -2,7 +2,7 @@
 
 use realm_core::Phase;
 use realm_history::AuditLog;
-use realm_sandbox::Step;
+use realm_sandbox::{CHECK_INTERVAL, Limits, Step};
 use serde::Serialize;
 
 use crate::{Session, policy};
@@ -39,13 +39,19 @@ pub async fn diagnose(session: &Session) -> Vec<Check> {
         Ok(_) => Ok(format!("{:?}", log.path())),
         Err(error) => Err((format!("{:?}: {error}", log.path()), Step::StateFolder.fix())),
     };
+    let limits = policy::limits(layout).map_or("unknown".into(), |Limits { processes, memory_mib }| {
+        format!("{processes} processes and {memory_mib} MiB for a command; no cgroup is used, so they are checked every {CHECK_INTERVAL:?}")
+    });
     session.start();
     let status = session.settled().await;
     let sandbox = match (status.state, session.setup_error()) {
         (Phase::Active, _) => {
             Ok(format!("{status}, on Linux {}", rustix::system::uname().release().to_string_lossy()))
         }
-        (Phase::Degraded, _) => Err(Step::Landlock.fix()),
+        (Phase::Degraded, _) => Err(format!(
+            "{} Start Realm outside any other sandbox that listens to seccomp.",
+            Step::Landlock.fix()
+        )),
         (_, Some(error)) => Err(error.step.fix()),
         _ if policy.is_err() => Err("Mend the policy first.".into()),
         _ => {
@@ -56,6 +62,7 @@ pub async fn diagnose(session: &Session) -> Vec<Check> {
         Check::new("workspace", Ok(format!("{:?}", layout.workspace))),
         Check::new("policy", policy),
         Check::new("audit log", audit),
+        Check::new("limits", Ok(limits)),
         Check::new("sandbox", sandbox.map_err(|fix| (status.to_string(), fix))),
     ]
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use realm_sandbox::Layout;
+use realm_sandbox::{Layout, resolve_existing};
 use sha2::{Digest, Sha256};
 
 use crate::Options;
@@ -34,7 +34,7 @@ pub fn find(options: &Options) -> Result<Layout, LayoutError> {
     let is_usable = |home: &PathBuf| home.is_absolute() && home.parent().is_some();
     let home_as_given =
         path_in("HOME").or_else(std::env::home_dir).filter(is_usable).ok_or(LayoutError::NoHome)?;
-    let home = resolve(&home_as_given);
+    let home = resolve_existing(&home_as_given);
 
     let start = cwd.join(chosen.unwrap_or(cwd));
     let start = start.join(".").canonicalize().map_err(|error| LayoutError::Workspace(start, error))?;
@@ -49,7 +49,7 @@ pub fn find(options: &Options) -> Result<Layout, LayoutError> {
     let own_folder = |variable: &'static str, default: &str| {
         // The XDG specification has relative and empty values ignored.
         let base = path_in(variable).filter(|base| base.is_absolute());
-        let folder = resolve(&base.unwrap_or_else(|| home.join(default)).join("realm"));
+        let folder = resolve_existing(&base.unwrap_or_else(|| home.join(default)).join("realm"));
         if folder.starts_with(&workspace) || workspace.starts_with(&folder) {
             return Err(LayoutError::Overlaps { workspace: workspace.clone(), folder, variable });
         }
@@ -68,14 +68,4 @@ fn is_worktree(folder: &Path) -> bool {
     let owner = |path: &Path| path.symlink_metadata().map(|it| it.uid()).ok();
     owner(&folder.join(".git"))
         .is_some_and(|git| git == rustix::process::geteuid().as_raw() || Some(git) == owner(folder))
-}
-
-/// Resolves the links in as much of the path as exists.
-fn resolve(path: &Path) -> PathBuf {
-    let resolved = |existing: &Path| {
-        let mut real = existing.canonicalize().ok()?;
-        real.extend(path.strip_prefix(existing).ok()?);
-        Some(real)
-    };
-    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }

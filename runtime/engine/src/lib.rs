@@ -7,6 +7,7 @@
 mod doctor;
 mod exec;
 mod files;
+mod jobs;
 mod layout;
 mod output;
 mod policy;
@@ -20,7 +21,7 @@ pub use layout::{LayoutError, find as find_layout};
 pub use process::run_if_internal;
 pub use realm_sandbox::environment::passed as passed_variables;
 pub use realm_sandbox::{Layout, OUTPUT_FOLDER, Watched};
-pub use session::{Leave, Needs, Options, Session};
+pub use session::{Leave, Needs, Options, Session, Verdict};
 
 /// The largest message that a surface takes from its host.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -5,13 +5,33 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use realm_core::{Code, Mode, Refusal, Settings};
-use realm_sandbox::Layout;
+use realm_sandbox::grants::Grants;
+use realm_sandbox::{Layout, Limits};
 use toml::de::{DeTable, DeValue};
 
 const FORMAT_VERSION: u64 = 1;
-const KEYS: [&str; 4] = ["version", "mode", "startupBudgetMs", "toolQueueMs"];
+const KEYS: [&str; 6] = ["version", "mode", "startupBudgetMs", "toolQueueMs", "maxProcesses", "maxMemoryMiB"];
+const DEFAULT_MAX_PROCESSES: u64 = 4096;
 const MAX_POLICY_BYTES: u64 = 1 << 20;
 const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
+
+#[derive(Debug)]
+struct Policy {
+    settings: Settings,
+    limits: Limits,
+}
+
+impl Default for Policy {
+    /// The last fifth of the memory is left to the rest of the machine.
+    fn default() -> Self {
+        let system = rustix::system::sysinfo();
+        let memory_mib = (system.totalram * u64::from(system.mem_unit) >> 20) * 4 / 5;
+        Self {
+            settings: Settings::default(),
+            limits: Limits { processes: DEFAULT_MAX_PROCESSES, memory_mib },
+        }
+    }
+}
 
 pub fn path(layout: &Layout) -> PathBuf {
     layout.config.join("policy.toml")
@@ -19,6 +39,20 @@ pub fn path(layout: &Layout) -> PathBuf {
 
 /// Cheap enough to do before every call, which is how a saved change takes effect at once.
 pub fn load(layout: &Layout) -> Result<Settings, Refusal> {
+    grants(layout).and(load_file(layout)).map(|policy| policy.settings)
+}
+
+pub fn limits(layout: &Layout) -> Result<Limits, Refusal> {
+    load_file(layout).map(|policy| policy.limits)
+}
+
+pub fn grants(layout: &Layout) -> Result<Grants, Refusal> {
+    Grants::load(layout).map_err(|error| {
+        Refusal::new(Code::PolicyInvalid, format!("{}: {error}", Grants::path(layout).display()))
+    })
+}
+
+fn load_file(layout: &Layout) -> Result<Policy, Refusal> {
     let path = path(layout);
     let invalid = |problem: String| Refusal::new(Code::PolicyInvalid, format!("{}{problem}", path.display()));
     match read(&path, &layout.workspace) {
@@ -26,7 +60,7 @@ pub fn load(layout: &Layout) -> Result<Settings, Refusal> {
             let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
             invalid(format!(":{line}: {problem}"))
         }),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Settings::default()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Policy::default()),
         Err(error) => Err(invalid(format!(": {error}"))),
     }
 }
@@ -43,7 +77,7 @@ fn read(path: &Path, workspace: &Path) -> io::Result<String> {
 }
 
 /// An error gives the offset of the mistake.
-fn parse(text: &str) -> Result<Settings, (usize, String)> {
+fn parse(text: &str) -> Result<Policy, (usize, String)> {
     let table = DeTable::parse(text).map_err(|error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line_start =
@@ -51,7 +85,7 @@ fn parse(text: &str) -> Result<Settings, (usize, String)> {
         let line: String = text[line_start..].lines().next().unwrap_or_default().chars().take(80).collect();
         (offset, format!("{}, in {line:?}", error.message()))
     })?;
-    let mut settings = Settings::default();
+    let Policy { mut settings, mut limits } = Policy::default();
     for (key, value) in table.get_ref() {
         let (name, value) = (key.get_ref().as_ref(), value.get_ref());
         let wrong = |expected: &str| (key.span().start, format!("`{name}` must be {expected}"));
@@ -60,6 +94,9 @@ fn parse(text: &str) -> Result<Settings, (usize, String)> {
             valid.ok_or_else(|| {
                 wrong(&format!("a whole number of milliseconds from 0 to {MAX_MILLISECONDS}, unquoted"))
             })
+        };
+        let count = || {
+            number(value).filter(|count| *count > 0).ok_or_else(|| wrong("a whole number above 0, unquoted"))
         };
         match name {
             "version" if number(value) == Some(FORMAT_VERSION) => {}
@@ -74,6 +111,8 @@ fn parse(text: &str) -> Result<Settings, (usize, String)> {
                 }
             }
             "startupBudgetMs" => settings.startup_budget = milliseconds()?,
+            "maxProcesses" => limits.processes = count()?,
+            "maxMemoryMiB" => limits.memory_mib = count()?,
             "toolQueueMs" => settings.queue_wait = milliseconds()?,
             _ => {
                 let distance =
@@ -85,7 +124,7 @@ fn parse(text: &str) -> Result<Settings, (usize, String)> {
             }
         }
     }
-    Ok(settings)
+    Ok(Policy { settings, limits })
 }
 
 fn number(value: &DeValue<'_>) -> Option<u64> {
@@ -105,7 +144,7 @@ mod tests {
             "\u{feff}mode = \"advisory\"\r\n\r\nstartupBudgetMs = 5000\r\n",
             "version = 1\n  mode='Advisory' # why\nstartupBudgetMs=5_000",
         ] {
-            assert_eq!(parse(text), Ok(expected), "{text:?}");
+            assert_eq!(parse(text).map(|policy| policy.settings), Ok(expected), "{text:?}");
         }
     }
 

@@ -1,18 +1,18 @@
 //! What sessions and the realm process say to each other.
 
+use std::ffi::OsString;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use realm_sandbox::environment::Environment;
-use realm_sandbox::{Command, Layout, SetupError, SpawnError};
+use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Upstream, path_of};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
 /// The number after the plus rises with every change to the messages below [`Greeting`].
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
 
 pub const SOCKET_NAME: &str = "control.sock";
 
@@ -39,6 +39,7 @@ pub enum Greeting {
 pub struct Hello {
     pub layout: Layout,
     pub env: Environment,
+    pub upstream: Upstream,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,17 +60,20 @@ pub enum Request {
     Accept,
     /// Stay up until `realm down`.
     Pin,
+    /// Attached: a socket that gets a `Result<(), String>` once the stored grants are in force.
+    Reload,
     /// Attached: a socket on which a [`Job`] arrives. Closing that socket kills the command.
     Exec,
     /// Attached: a pipe that a process still writes to, and the file, if any, that gets up to `limit` bytes of it.
     Relay { limit: u64 },
 }
 
-/// Attached: the command's three standard streams. Answered with one [`Ending`].
+/// Attached: the command's three standard streams. Answered with one [`Ending`] and its [`Aftermath`].
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub command: Command,
     pub timeout: Option<Duration>,
+    pub limits: Limits,
     pub in_background: bool,
 }
 
@@ -87,8 +91,17 @@ pub enum Ending {
     NotStarted(SpawnError),
 }
 
+#[derive(Default, Serialize, Deserialize)]
+pub struct Aftermath {
+    pub denials: Vec<Denial>,
+    /// Paths that the command tried to write, and that the sandbox may have refused.
+    pub attempts: Vec<OsString>,
+    /// The limit that ended it.
+    pub excess: Option<String>,
+}
+
 /// Names the socket through a handle on its folder, since a socket's path may have only 107 bytes.
 pub fn at_socket<T>(layout: &Layout, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     let folder = rustix::fs::open(&layout.own, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-    act(Path::new(&format!("/proc/self/fd/{}/{SOCKET_NAME}", folder.as_raw_fd())))
+    act(&path_of(&folder).join(SOCKET_NAME))
 }

@@ -31,6 +31,8 @@ pub struct Entry<'a> {
 pub enum Fact {
     /// The guard is about to let a mutation run. With no `Answered` after it, the outcome is unknown.
     Admitted,
+    /// The user is about to change the grants.
+    Granted,
     Answered {
         outcome: Value,
     },

@@ -24,7 +24,7 @@ use crate::Watched;
 const HEADER_BYTES: usize = 5;
 /// Well above the largest argument list that the kernel would run.
 const MAX_BODY_BYTES: usize = 64 << 20;
-const MAX_DESCRIPTORS: usize = 8;
+const MAX_DESCRIPTORS: usize = 64;
 
 /// For processes that do one thing at a time.
 pub struct Channel {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::environment::Environment;
+use crate::policy::environment::Environment;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {

@@ -7,14 +7,19 @@
 //!       └─ command
 //! ```
 
+mod broker;
 mod channel;
 mod command;
 mod confine;
-pub mod credentials;
-pub mod environment;
+mod egress;
+mod git;
+mod guard;
+mod handle;
 mod inside;
 mod mounts;
 pub mod os_path;
+mod policy;
+mod processes;
 mod sandbox;
 mod setup_error;
 mod sys;
@@ -22,8 +27,11 @@ mod view;
 
 pub use channel::{AsyncChannel, Channel};
 pub use command::{Command, SpawnError};
+pub use egress::Upstream;
+pub use handle::path_of;
 pub use mounts::helper::{HELPER_ARGUMENT, run_mount_helper};
-pub use sandbox::{Launching, Running, Sandbox};
+pub use policy::{Denial, destination, environment, grants};
+pub use sandbox::{CHECK_INTERVAL, Launching, Limits, Running, Sandbox};
 pub use setup_error::{SetupError, Step};
 pub use sys::{Watched, detach, is_ignored};
-pub use view::{Layout, OUTPUT_FOLDER, Place, View};
+pub use view::{Layout, OUTPUT_FOLDER, Place, View, resolve_existing};

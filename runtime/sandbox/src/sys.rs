@@ -2,12 +2,13 @@
 #![expect(unsafe_code, reason = "raw system calls")]
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::net::Ipv4Addr;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use rustix::io::Errno;
 use rustix::mount::MountAttrFlags;
-use rustix::net::{AddressFamily, SocketType};
 use rustix::process::Pid;
 use rustix::thread::UnshareFlags;
 use tokio::io::Interest;
@@ -137,12 +138,106 @@ pub(crate) fn restrict_tree(tree: BorrowedFd<'_>, flags: MountAttrFlags) -> io::
     .map(drop)
 }
 
-pub(crate) fn raise_loopback() -> io::Result<()> {
-    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
-    let mut request = libc::ifreq {
-        ifr_name: std::array::from_fn(|index| b"lo".get(index).map_or(0, |byte| *byte as libc::c_char)),
-        ifr_ifru: libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as libc::c_short },
+/// `socket` is any socket of the network that is meant.
+pub(crate) fn raise_loopback(socket: BorrowedFd<'_>) -> io::Result<()> {
+    configure_interface(
+        socket,
+        libc::SIOCSIFFLAGS,
+        "lo",
+        InterfaceSetting { ifru_flags: libc::IFF_UP as libc::c_short },
+    )
+}
+
+/// Each address needs a number of its own.
+pub(crate) fn add_loopback_address(
+    socket: BorrowedFd<'_>,
+    number: usize,
+    address: Ipv4Addr,
+) -> io::Result<()> {
+    for (request, address) in [(libc::SIOCSIFADDR, address), (libc::SIOCSIFNETMASK, Ipv4Addr::BROADCAST)] {
+        let mut ifru_addr = libc::sockaddr { sa_family: libc::AF_INET as _, sa_data: [0; 14] };
+        ifru_addr.sa_data[2..6].copy_from_slice(&address.octets().map(|octet| octet as libc::c_char));
+        configure_interface(socket, request, &format!("lo:{number}"), InterfaceSetting { ifru_addr })?;
+    }
+    Ok(())
+}
+
+type InterfaceSetting = libc::__c_anonymous_ifr_ifru;
+
+fn configure_interface(
+    socket: BorrowedFd<'_>,
+    request: libc::c_ulong,
+    name: &str,
+    ifr_ifru: InterfaceSetting,
+) -> io::Result<()> {
+    let ifr_name =
+        std::array::from_fn(|index| name.as_bytes().get(index).map_or(0, |byte| *byte as libc::c_char));
+    // SAFETY: the argument is the structure that these requests read.
+    check(unsafe { libc::ioctl(socket.as_raw_fd(), request as _, &mut libc::ifreq { ifr_name, ifr_ifru }) })
+        .map(drop)
+}
+
+/// Installs a filter whose calls wait for an answer on the returned descriptor.
+pub(crate) fn install_listening_filter(program: &[seccompiler::sock_filter]) -> io::Result<OwnedFd> {
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
+    // Once a call is being looked at, only a fatal signal interrupts it.
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: both filter types are the kernel's structure, which it only reads; the result is a new descriptor.
+    unsafe {
+        Ok(OwnedFd::from_raw_fd(check(libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &program,
+        ))? as RawFd))
+    }
+}
+
+/// From Linux 6.6 a call and its answer can skip the scheduler.
+pub(crate) fn wake_on_same_core(listener: BorrowedFd<'_>) {
+    const SYNC_WAKE_UP: libc::c_ulong = 1;
+    // SAFETY: the argument is a number.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
+}
+
+/// `None` once no process has the filter.
+pub(crate) fn next_notification(listener: BorrowedFd<'_>) -> Option<libc::seccomp_notif> {
+    use rustix::event::{PollFd, PollFlags};
+    loop {
+        // SAFETY: the kernel wants the structure zeroed, which is a valid value, and fills it.
+        let (result, call) = unsafe {
+            let mut call: libc::seccomp_notif = std::mem::zeroed();
+            (libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call), call)
+        };
+        if result == 0 {
+            return Some(call);
+        }
+        // Otherwise the caller was interrupted, or this thread was.
+        let mut state = [PollFd::new(&listener, PollFlags::IN)];
+        if rustix::event::poll(&mut state, None).is_ok() && state[0].revents().contains(PollFlags::HUP) {
+            return None;
+        }
+    }
+}
+
+/// With no result, the kernel runs the call. Answering a call whose thread has died does nothing.
+pub(crate) fn answer_notification(listener: BorrowedFd<'_>, id: u64, result: Option<Result<(), Errno>>) {
+    let flags = if result.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
+    let error = result.and_then(Result::err).map_or(0, |error| -error.raw_os_error());
+    // SAFETY: the argument is the structure that this request reads.
+    unsafe {
+        libc::ioctl(
+            listener.as_raw_fd(),
+            libc::SECCOMP_IOCTL_NOTIF_SEND,
+            &mut libc::seccomp_notif_resp { id, val: 0, error, flags },
+        )
     };
-    // SAFETY: the request is the structure that this ioctl reads.
-    check(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &mut request) }).map(drop)
+}
+
+pub(crate) fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let local = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
+    let remote = libc::iovec { iov_base: address as *mut _, iov_len: buffer.len() };
+    // SAFETY: only the buffer is written; the other address is never used in this process.
+    check(unsafe { libc::process_vm_readv(thread as libc::pid_t, &local, 1, &remote, 1, 0) } as i64)
+        .map(|read| read as usize)
 }

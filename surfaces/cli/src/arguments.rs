@@ -5,13 +5,24 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use realm_core::Kind;
 
 const EXAMPLES: &str = "\
 Examples:
   realm exec -- cargo test              run a command in the sandbox
   realm exec --timeout 60 -- make       end it, with all that it started, after a minute
+  realm allow net crates                let commands download crates
   realm mcp                             serve the sandbox to an MCP client
   realm doctor                          find out why the sandbox does not start";
+
+const KINDS: &str = "\
+Kinds:
+  read PATH, write PATH   a file or folder, or a protected entry of the workspace
+  net HOST[:PORT]         a name, '*.name', an IPv4 address or localhost:PORT
+  net PRESET              crates, npm, pypi, go, maven, rubygems, registries (all of those) or github
+  port N                  publish a port of the realm on the host's loopback
+  env NAME                pass a variable in
+  device PATH, socket PATH";
 
 /// The sandbox for coding agents.
 #[derive(Parser)]
@@ -46,12 +57,37 @@ pub enum Command {
     Status(Format),
     /// Start the realm if it is disconnected
     Retry(Format),
+    /// List what runs in the realm
+    Jobs(Format),
+    /// Open something for this workspace; with no arguments, list what is open
+    #[command(after_help = KINDS)]
+    Allow {
+        #[arg(requires = "value")]
+        kind: Option<Kind>,
+        value: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Take a grant back
+    #[command(after_help = KINDS)]
+    Revoke(Subject),
+    /// Tell whether something is allowed, by which rule, and which grant would allow it
+    #[command(after_help = KINDS)]
+    Why(Subject),
     /// Check that the sandbox can start here, and print the fix if it cannot
     Doctor(Format),
     /// Serve the realm's tools to an MCP client over stdio
     Mcp,
     /// Serve the realm's tools to an ACP client over stdio, as the extension method `_realm/tool`
     Acp,
+}
+
+#[derive(Args)]
+pub struct Subject {
+    pub kind: Kind,
+    pub value: String,
+    #[command(flatten)]
+    pub format: Format,
 }
 
 #[derive(Args, Clone, Copy)]

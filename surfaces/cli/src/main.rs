@@ -11,7 +11,7 @@ use realm_core::{Code, Outcome, Reply};
 use realm_engine::{Attached, Options, Session};
 use serde_json::json;
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, Subject};
 
 const TIMED_OUT: u8 = 124;
 const REFUSED: u8 = 125;
@@ -81,6 +81,30 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
             session.join_if_running().await;
             report::outcome(&session.call(json!({ "retry": {} })).await, format)?;
             Ok(unless_up(&session.settled().await))
+        }
+        Command::Jobs(format) => {
+            session.join_if_running().await;
+            report::jobs(&session.jobs(), format)?;
+            Ok(0)
+        }
+        Command::Allow { kind: Some(kind), value: Some(value), format } => {
+            session.join_if_running().await;
+            let (grant, is_new) = session.allow(kind, &value, &cwd).await?;
+            report::grants(if is_new { "allowed: " } else { "already allowed: " }, &[grant], format)?;
+            Ok(0)
+        }
+        Command::Allow { format, .. } => {
+            report::grants("", &session.grants()?, format)?;
+            Ok(0)
+        }
+        Command::Revoke(Subject { kind, value, format }) => {
+            session.join_if_running().await;
+            report::grants("revoked: ", &[session.revoke(kind, &value, &cwd).await?], format)?;
+            Ok(0)
+        }
+        Command::Why(Subject { kind, value, format }) => {
+            report::verdict(&session.why(kind, &value, &cwd)?, format)?;
+            Ok(0)
         }
         Command::Doctor(format) => {
             let checks = realm_engine::diagnose(&session).await;

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use realm_core::{Outcome, Reply, Status};
-use realm_engine::Check;
+use realm_core::{Grant, Job, Outcome, Reply, Status};
+use realm_engine::{Check, Verdict};
 use serde_json::json;
 
 use crate::arguments::Format;
@@ -20,7 +20,12 @@ pub fn notes(outcome: &Outcome) {
         Outcome::Refused { refused } => note(&refused.to_string()),
         Outcome::Ok { ok, warning } => {
             if let Reply::Exec(reply) = ok {
-                reply.stderr.lines().for_each(|line| note(line.trim_start_matches("realm: ")));
+                reply
+                    .stderr
+                    .lines()
+                    .map(|line| line.trim_start_matches("realm: "))
+                    .chain(reply.note.as_deref())
+                    .for_each(note);
             }
             warning.iter().for_each(|warning| note(&format!("warning: {warning}")));
         }
@@ -60,11 +65,39 @@ pub fn checks(checks: &[Check], format: Format) -> io::Result<()> {
     Ok(())
 }
 
+pub fn jobs(jobs: &[Job], format: Format) -> io::Result<()> {
+    match jobs {
+        _ if format.json => writeln!(io::stdout(), "{}", json!({ "jobs": jobs })),
+        [] => writeln!(io::stdout(), "no jobs"),
+        _ => jobs.iter().try_for_each(|job| writeln!(io::stdout(), "{}", printable(&job.to_string()))),
+    }
+}
+
+pub fn grants(prefix: &str, grants: &[Grant], format: Format) -> io::Result<()> {
+    match grants {
+        _ if format.json => writeln!(io::stdout(), "{}", json!({ "grants": grants })),
+        [] => writeln!(io::stdout(), "no grants"),
+        _ => grants
+            .iter()
+            .try_for_each(|grant| writeln!(io::stdout(), "{prefix}{}", printable(&grant.to_string()))),
+    }
+}
+
+pub fn verdict(verdict: &Verdict, format: Format) -> io::Result<()> {
+    writeln!(
+        io::stdout(),
+        "{}",
+        if format.json { json!(verdict).to_string() } else { printable(&verdict.to_string()) }
+    )
+}
+
 fn describe(status: &Status) -> String {
     let flag = if status.degraded { " (degraded)" } else { "" };
     let mode = format!("{:?}", status.mode).to_lowercase();
     let (label, reason, since) = (status.label, printable(&status.reason), status.last_transition_at);
-    format!("{label}{flag}\n  reason: {reason}\n  since:  {since:.0}\n  mode:   {mode}")
+    let jobs: String =
+        status.jobs.iter().map(|job| format!("\n  job:    {}", printable(&job.to_string()))).collect();
+    format!("{label}{flag}\n  reason: {reason}\n  since:  {since:.0}\n  mode:   {mode}{jobs}")
 }
 
 /// Paths and policy text come from others, and must not steer the terminal.

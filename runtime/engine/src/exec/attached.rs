@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::future::poll_fn;
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
@@ -15,6 +15,8 @@ use realm_sandbox::AsyncChannel;
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::explain::annotate;
+use super::relay::Relay;
 use super::stream::Stream;
 use super::terminal::Terminal;
 use super::{Exec, conclude, stream_failed};
@@ -30,12 +32,6 @@ pub struct Attached {
     pub timeout: Option<Duration>,
 }
 
-/// Output that passes through this process on its way to `target`.
-struct Relay {
-    stream: Stream,
-    target: File,
-}
-
 impl Exec {
     pub async fn run_attached(mut self, _permit: Permit, attached: Attached) -> Result<Reply, Refusal> {
         let workspace = &self.context.layout.workspace;
@@ -44,6 +40,7 @@ impl Exec {
         let job = Job {
             command: self.context.command(attached.argv, cwd),
             timeout: attached.timeout,
+            limits: crate::policy::limits(&self.context.layout)?,
             in_background: false,
         };
 
@@ -59,28 +56,37 @@ impl Exec {
             () = pass_signals(signals, &channel, terminal.as_ref()) => unreachable!("it never returns"),
             Err(error) = pump(&mut relays) => Err(stream_failed(error)),
         };
-        for Relay { mut stream, mut target } in relays {
-            stream.drain(|chunk| target.write_all(chunk)).map_err(stream_failed)?;
-            // The user's terminal is not left to a process that lingers.
-            let file = Some(target.as_fd()).filter(|target| !rustix::termios::isatty(target));
-            stream.hand_over(&self.link, file, u64::MAX).await;
+        let mut messages = Vec::new();
+        for relay in relays {
+            messages.extend(relay.finish(&self.link).await.map_err(stream_failed)?);
         }
-        conclude(ending?, &job).map(Reply::Exec)
+        let (ending, aftermath) = ending?;
+        let mut reply = conclude(ending, &job)?;
+        annotate(
+            &mut reply,
+            aftermath,
+            &String::from_utf8_lossy(&messages),
+            &job.command.cwd,
+            &self.context.files(),
+        );
+        Ok(Reply::Exec(reply))
     }
 }
 
-/// Pipes and sockets go in as they are. A terminal is replaced by one of the sandbox's own, and a file that
-/// is written to by a pipe, since Landlock would not let `/dev/stdout` open it again.
+/// Pipes and sockets go in as they are. A terminal is replaced by one of the sandbox's own, and a file that is
+/// written to by a pipe, since Landlock would not let `/dev/stdout` open it again. Standard error always passes
+/// through, so that denials can be explained.
 fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3], Vec<Relay>)> {
     let mut relays = Vec::new();
     let mut inner_terminal = None;
     if let Some(terminal) = terminal {
         let (inner, stream, target) = terminal.connect()?;
-        relays.push(Relay { stream, target });
+        relays.push(Relay::new(stream, target));
         inner_terminal = Some(inner);
     }
     // Two streams into one file share a pipe, which keeps their order.
     let mut file_pipe: Option<((u64, u64), OwnedFd)> = None;
+    let errors = rustix::fs::fstat(rustix::stdio::stderr()).map(|it| (it.st_dev, it.st_ino))?;
     let mut connect = |own: BorrowedFd<'_>, is_output: bool| {
         let target = File::from(own.try_clone_to_owned()?);
         let metadata = target.metadata()?;
@@ -88,11 +94,11 @@ fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3],
         match (&inner_terminal, &file_pipe) {
             _ if metadata.is_dir() => Err(io::Error::other("a folder cannot be a standard stream")),
             (Some(inner), _) if rustix::termios::isatty(own) => inner.try_clone(),
-            _ if !is_output || !metadata.is_file() => Ok(target.into()),
+            _ if !is_output || !metadata.is_file() && identity != errors => Ok(target.into()),
             (_, Some((file, end))) if *file == identity => end.try_clone(),
             _ => {
                 let (stream, end) = Stream::pipe()?;
-                relays.push(Relay { stream, target });
+                relays.push(Relay::new(stream, target));
                 file_pipe.insert((identity, end)).1.try_clone()
             }
         }
@@ -104,8 +110,8 @@ fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3],
 
 async fn pump(relays: &mut [Relay]) -> io::Result<()> {
     async fn one(relay: Option<&mut Relay>) -> io::Result<()> {
-        let Some(Relay { stream, target }) = relay else { return Ok(()) };
-        stream.pump(|chunk| target.write_all(chunk)).await
+        let Some(relay) = relay else { return Ok(()) };
+        relay.pump().await
     }
     let mut relays = relays.iter_mut();
     tokio::try_join!(one(relays.next()), one(relays.next()), one(relays.next())).map(drop)

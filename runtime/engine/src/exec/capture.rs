@@ -65,14 +65,17 @@ impl<'a> Capture<'a> {
         if let Some(listener) = self.listener.filter(|_| !chunk.is_empty()) {
             listener(chunk);
         }
-        let room_in_file = MAX_FILE_BYTES.saturating_sub(self.total).min(chunk.len() as u64) as usize;
+
         self.total += chunk.len() as u64;
+        if self.total > MAX_FILE_BYTES {
+            let problem =
+                format!("it printed more than {} GiB; send such output to a file", MAX_FILE_BYTES >> 30);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+        }
         if self.total > (HEAD_BYTES + TAIL_BYTES) as u64 {
             let whole = self.whole.take().unwrap_or_else(|| self.begin_file());
             self.whole =
-                Some(whole.and_then(|(mut file, path)| {
-                    file.write_all(&chunk[..room_in_file]).map(|()| (file, path))
-                }));
+                Some(whole.and_then(|(mut file, path)| file.write_all(chunk).map(|()| (file, path))));
         }
         let (to_head, to_tail) = chunk.split_at(chunk.len().min(HEAD_BYTES - self.head.len()));
         self.head.extend(to_head);
@@ -92,8 +95,8 @@ impl<'a> Capture<'a> {
             };
         };
         let kept = match &whole {
-            Ok((_, path)) if self.total <= MAX_FILE_BYTES => format!("the whole is in {path}"),
-            Ok((_, path)) => format!("the first {MAX_FILE_BYTES} are in {path}"),
+            Ok((_, path)) => format!("the whole is in {path}"),
+
             Err(error) => format!("the whole could not be kept: {error}"),
         };
         // The cuts may fall inside a character.

@@ -12,6 +12,7 @@ use realm_sandbox::Command;
 use rustix::fs::MemfdFlags;
 
 use super::capture::{Capture, Listener};
+use super::explain::annotate;
 use super::stream::Stream;
 use super::{Exec, conclude, stream_failed};
 use crate::output;
@@ -51,7 +52,12 @@ impl Exec {
         command.env.extend(args.env.into_iter().flatten().map(|(name, value)| (name.into(), value.into())));
         let in_background = args.background.unwrap_or(false);
         let timeout = args.timeout_ms.map(|timeout| Duration::from_millis(timeout.get()));
-        Ok(Job { command, timeout: timeout.or((!in_background).then_some(DEFAULT_TIMEOUT)), in_background })
+        Ok(Job {
+            command,
+            timeout: timeout.or((!in_background).then_some(DEFAULT_TIMEOUT)),
+            limits: crate::policy::limits(&context.layout)?,
+            in_background,
+        })
     }
 
     fn shell(&self, script: String) -> io::Result<Vec<String>> {
@@ -81,7 +87,7 @@ impl Exec {
         let pump = async {
             tokio::try_join!(stdout.pump(|chunk| out.push(chunk)), stderr.pump(|chunk| err.push(chunk)))
         };
-        let ending = tokio::select! {
+        let (ending, aftermath) = tokio::select! {
             biased;
             ending = self.ending(&channel) => ending?,
             Err(error) = pump => return Err(stream_failed(error)),
@@ -93,14 +99,20 @@ impl Exec {
 
         let (out, err) = (out.finish(), err.finish());
         match conclude(ending, job) {
-            Ok(reply) => Ok(ExecReply {
-                exit_code: reply.exit_code,
-                stdout: out.text,
-                stderr: err.text + &reply.stderr,
-                truncated: out.is_truncated || err.is_truncated,
-                stdout_path: out.path,
-                stderr_path: err.path,
-            }),
+            Ok(mut reply) => {
+                // A script with `2>&1` has its errors among its output.
+                let messages =
+                    if err.text.is_empty() && reply.exit_code != 0 { &out.text } else { &err.text };
+                annotate(&mut reply, aftermath, messages, &job.command.cwd, &context.files());
+                Ok(ExecReply {
+                    stdout: out.text,
+                    stderr: err.text + &reply.stderr,
+                    truncated: out.is_truncated || err.is_truncated,
+                    stdout_path: out.path,
+                    stderr_path: err.path,
+                    ..reply
+                })
+            }
             Err(mut refusal) => {
                 // What it printed is the best clue to why it hung.
                 if refusal.code == Code::ToolTimeout {
@@ -121,7 +133,7 @@ impl Exec {
         let (stream, end) = Stream::pipe().map_err(stream_failed)?;
         stream.hand_over(&self.link, Some(log.as_fd()), output::MAX_FILE_BYTES).await;
         let channel = self.submit(job, [stdin.as_fd(), end.as_fd(), end.as_fd()]).await?;
-        match self.ending(&channel).await? {
+        match self.ending(&channel).await?.0 {
             Ending::InBackground { pid } => Ok(Reply::Job(JobReply { pid: pid.unsigned_abs(), log_path })),
             ending => conclude(ending, job).map(Reply::Exec),
         }

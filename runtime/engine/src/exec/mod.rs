@@ -4,6 +4,8 @@
 mod attached;
 mod capture;
 mod captured;
+mod explain;
+mod relay;
 mod stream;
 mod terminal;
 
@@ -17,9 +19,9 @@ use tokio::sync::oneshot;
 
 pub use self::attached::Attached;
 pub use self::capture::{Listener, Progress};
-pub(crate) use self::stream::Stream;
+pub(crate) use self::relay::pass_on_for_good;
 use crate::session::{Context, Link};
-use crate::wire::{Ending, Interrupt, Job, Request};
+use crate::wire::{Aftermath, Ending, Interrupt, Job, Request};
 
 /// How long a killed command's end is waited for. Closing its channel kills it in any case.
 const KILL_PATIENCE: Duration = Duration::from_secs(3);
@@ -43,12 +45,12 @@ impl Exec {
     }
 
     /// Returns when the command has ended, also if it is aborted.
-    async fn ending(&mut self, channel: &AsyncChannel) -> Result<Ending, Refusal> {
+    async fn ending(&mut self, channel: &AsyncChannel) -> Result<(Ending, Aftermath), Refusal> {
         tokio::select! {
             biased;
             Ok(refusal) = &mut self.aborted => {
                 if channel.send(&Interrupt::Kill, &[]).await.is_ok() {
-                    let _ = tokio::time::timeout(KILL_PATIENCE, channel.receive::<Ending>()).await;
+                    let _ = tokio::time::timeout(KILL_PATIENCE, channel.receive::<(Ending, Aftermath)>()).await;
                 }
                 Err(refusal)
             }
@@ -94,5 +96,8 @@ fn unavailable(cause: impl ToString) -> Refusal {
 }
 
 fn stream_failed(error: std::io::Error) -> Refusal {
+    if error.kind() == std::io::ErrorKind::FileTooLarge {
+        return Refusal::new(Code::LimitExceeded, format!("the command was ended: {error}"));
+    }
     Refusal::new(Code::IoFailed, format!("the command's input or output failed: {error}"))
 }

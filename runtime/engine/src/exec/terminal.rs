@@ -6,13 +6,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
 use rustix::pty::OpenptFlags;
 use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios};
 
+use super::relay::write_all;
 use super::stream::Stream;
 
 pub struct Terminal {
@@ -88,15 +87,7 @@ fn pass_keys(master: BorrowedFd<'_>, end_of_input: u8) -> io::Result<()> {
     let mut keys = [0; 4096];
     loop {
         let length = io::stdin().read(&mut keys)?;
-        let mut rest = if length == 0 { &[end_of_input][..] } else { &keys[..length] };
-        while !rest.is_empty() {
-            match rustix::io::write(master, rest) {
-                Err(Errno::AGAIN) => {
-                    _ = rustix::event::poll(&mut [PollFd::new(&master, PollFlags::OUT)], None)
-                }
-                written => rest = &rest[written?..],
-            }
-        }
+        write_all(master, if length == 0 { std::slice::from_ref(&end_of_input) } else { &keys[..length] })?;
         if length == 0 {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use realm_core::{Entry, EntryKind, ListArgs, ListReply, Refusal};
+use realm_core::{Entry, EntryKind, Kind, ListArgs, ListReply, Refusal};
 use rustix::fs::{AtFlags, FileType, RawDir};
 
 use super::Files;
@@ -23,7 +23,7 @@ impl Files<'_> {
         while let Some((folder, level)) = folders.pop_front().filter(|_| !reply.truncated) {
             let (shown_as, mut names) = match self.names_in(&folder) {
                 Ok(found) => found,
-                Err(refusal) if level == 1 => return Err(refusal),
+                Err(refusal) if level == 1 => return Err(self.explain(Kind::Read, &folder, refusal)),
                 // A folder that may not be entered is still listed itself.
                 Err(_) => continue,
             };

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use realm_core::{ReadArgs, ReadReply, Refusal};
+use realm_core::{Kind, ReadArgs, ReadReply, Refusal};
 use sha2::{Digest, Sha256};
 
 use super::{Files, too_large};
@@ -17,7 +17,7 @@ const MAX_FILE_BYTES: u64 = 2 * output::MAX_FILE_BYTES;
 impl Files<'_> {
     pub fn read(&self, args: &ReadArgs) -> Result<ReadReply, Refusal> {
         let path = Path::new(&args.path);
-        let place = self.resolve(path)?;
+        let place = self.resolve(path).map_err(|refusal| self.explain(Kind::Read, path, refusal))?;
         let size = place.metadata().map_or(0, |metadata| metadata.len());
         if size > MAX_FILE_BYTES {
             return Err(too_large(path, MAX_FILE_BYTES, "use `exec` with `head`, `tail` or `sed`"));

@@ -3,10 +3,10 @@
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::os::unix::fs::{MetadataExt, fchown};
 
-use realm_sandbox::Place;
+use realm_sandbox::{Place, path_of};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, XattrFlags};
 use rustix::io::Errno;
 
@@ -14,7 +14,7 @@ pub fn atomically(place: &mut Place, content: &[u8]) -> io::Result<()> {
     let old = place.metadata().map(|_| place.open()).transpose()?;
     if let Some(old) = &old {
         // A rename would replace a folder's namesake or a read-only file without asking, which a command cannot.
-        File::options().write(true).open(format!("/proc/self/fd/{}", old.as_raw_fd()))?;
+        File::options().write(true).open(path_of(old))?;
     }
     let name = place.path.file_name().ok_or(Errno::ISDIR)?.to_owned();
     let folder = place.make_parent()?;
@@ -39,13 +39,7 @@ fn stage(folder: BorrowedFd<'_>, name: &str, content: &[u8], old: Option<&File>)
     old.map_or(Ok(()), |old| copy_attributes(old, &file))?;
     file.sync_all()?;
     if !has_name {
-        rustix::fs::linkat(
-            CWD,
-            format!("/proc/self/fd/{}", file.as_raw_fd()),
-            folder,
-            name,
-            AtFlags::SYMLINK_FOLLOW,
-        )?;
+        rustix::fs::linkat(CWD, path_of(&file), folder, name, AtFlags::SYMLINK_FOLLOW)?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use realm_core::{Code, Permit, Refusal, WriteArgs, WriteReply};
+use realm_core::{Code, Kind, Permit, Refusal, WriteArgs, WriteReply};
 use realm_sandbox::Place;
 use rustix::io::Errno;
 use sha2::{Digest, Sha256};
@@ -16,10 +16,11 @@ const MAX_EXISTING_BYTES: u64 = 64 << 20;
 impl Files<'_> {
     pub fn write(&self, _permit: Permit, args: WriteArgs) -> Result<WriteReply, Refusal> {
         let path = Path::new(&args.path);
+        let explain = |refusal| self.explain(Kind::Write, path, refusal);
         if args.path.ends_with('/') {
             return Err(Refusal::io(path, &Errno::ISDIR.into()));
         }
-        let locked = self.resolve(path)?.path;
+        let locked = self.resolve(path).map_err(explain)?.path;
         let _lock = lock::acquire(self.layout, &locked)?;
         // Whoever held the lock may have replaced the file.
         let mut place = self.resolve(path)?;
@@ -47,7 +48,7 @@ impl Files<'_> {
             Some(content) => content.into_bytes(),
             None => edit::apply(existing, &args.edits.unwrap_or_default())?,
         };
-        place.check_writable(&content)?;
+        place.check_writable(&content).map_err(explain)?;
         replace::atomically(&mut place, &content).map_err(|error| Refusal::io(path, &error))?;
         Ok(WriteReply { bytes: content.len() as u64, sha256: hex::encode(Sha256::digest(&content)) })
     }

@@ -1,17 +1,16 @@
 //! Serves one session's connection.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::io;
 use std::rc::Rc;
 
-use realm_sandbox::Channel;
 use realm_sandbox::environment::Environment;
+use realm_sandbox::{AsyncChannel, Channel};
 use tokio::task::spawn_local;
 
 use super::job;
-use super::realm::{Client, End};
-use crate::exec::Stream;
+use super::realm::{Client, End, Use};
+use crate::exec::pass_on_for_good;
 use crate::wire::{Greeting, Hello, Notice, Opening, Request, VERSION};
 
 pub async fn greet(client: Client) -> io::Result<()> {
@@ -33,15 +32,16 @@ pub async fn greet(client: Client) -> io::Result<()> {
         Opening::Attach { .. } => {
             let (hello, _): (Hello, _) = channel.receive().await?;
             channel.send(&Greeting::Welcome, &[]).await?;
-            attend(client, hello.env).await
+            attend(client, hello).await
         }
     }
 }
 
 /// Returns when the session hangs up.
-pub async fn attend(client: Client, env: Environment) -> io::Result<()> {
+pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
     let Client { realm, channel } = &client;
-    let env = Rc::new(env);
+    let env = Rc::new(hello.env);
+    realm.sandbox.set_upstream(hello.upstream);
     realm.subscribe(&client);
     channel
         .send(
@@ -49,35 +49,32 @@ pub async fn attend(client: Client, env: Environment) -> io::Result<()> {
             &[realm.sandbox.terminals()],
         )
         .await?;
+    // The first look at the workspace starts now. A command waits for it, and meets its failure again.
+    if !realm.is_accepted.get() {
+        let _ = realm.sandbox.prepare(&env).await;
+    }
     loop {
         let (request, attached) = channel.receive().await?;
         let mut attached = attached.into_iter();
         match (request, attached.next()) {
             (Request::Accept, _) => realm.is_accepted.set(true),
             (Request::Pin, _) => realm.is_pinned.set(true),
+            (Request::Reload, Some(socket)) => {
+                spawn_local(reload(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
+            }
             (Request::Exec, Some(socket)) => {
                 spawn_local(job::run(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
             }
             (Request::Relay { limit }, Some(source)) => {
-                drop(spawn_local(relay(source, attached.next().map(File::from), limit)))
+                let target = attached.next().map(File::from);
+                std::thread::Builder::new().spawn(move || pass_on_for_good(source.into(), target, limit))?;
             }
             _ => return Err(io::ErrorKind::InvalidData.into()),
         }
     }
 }
 
-/// Reads to the end whatever becomes of the file, so that the writer never blocks.
-async fn relay(source: OwnedFd, mut file: Option<File>, mut room: u64) -> io::Result<()> {
-    let keep = |chunk: &[u8]| {
-        let kept = &chunk[..room.min(chunk.len() as u64) as usize];
-        room -= kept.len() as u64;
-        file = file.take().and_then(|mut file| file.write_all(kept).ok().map(|()| file));
-        if kept.len() < chunk.len()
-            && let Some(mut file) = file.take()
-        {
-            let _ = writeln!(file, "\n[realm: the log is full, and later output is dropped]");
-        }
-        Ok(())
-    };
-    Stream::new(source)?.pump(keep).await
+async fn reload(realm: Use, answer: AsyncChannel, env: Rc<Environment>) -> io::Result<()> {
+    let done = async { realm.sandbox.prepare(&env).await.and(realm.sandbox.publish().await) };
+    answer.send(&done.await.map_err(|error| error.to_string()), &[]).await
 }

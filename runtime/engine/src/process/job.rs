@@ -1,16 +1,18 @@
-//! Watches over one command: its timeout, its caller, and what it leaves behind.
+//! Watches over one command: its timeout, its limits, its caller, and what it leaves behind.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
+use std::time::Duration;
 
 use realm_sandbox::environment::Environment;
-use realm_sandbox::{AsyncChannel, Running, SpawnError};
+use realm_sandbox::{AsyncChannel, CHECK_INTERVAL, Limits, Running, SpawnError};
 use rustix::process::Signal;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use super::realm::Use;
-use crate::wire::{Ending, Interrupt, Job};
+use crate::jobs::Listing;
+use crate::wire::{Aftermath, Ending, Interrupt, Job};
 
 /// What a shell reports for a command that was killed.
 const KILLED: u8 = 128 + Signal::KILL.as_raw() as u8;
@@ -18,75 +20,136 @@ const KILLED: u8 = 128 + Signal::KILL.as_raw() as u8;
 /// A caller who sends one of these wants all of the command gone, not only the part that obeys.
 const ENDING_SIGNALS: [Signal; 4] = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
 
+struct Watch<'a> {
+    running: Running,
+    listing: Listing<'a>,
+    limits: Limits,
+    deadline: Option<Instant>,
+    next_check: Instant,
+    /// The limit that the command ran into.
+    excess: Option<String>,
+}
+
 /// The realm process keeps the time, so a timeout holds even while the caller is suspended.
 pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io::Result<()> {
     let (job, stdio): (Job, _) = channel.receive().await?;
-    let mut running = match start(&realm, &job, stdio, &env).await {
+    let (timeout, limits, in_background) = (job.timeout, job.limits, job.in_background);
+    let running = match start(&realm, job, stdio, &env).await {
         Ok(running) => running,
-        Err(error) => return channel.send(&Ending::NotStarted(error), &[]).await,
+        Err(error) => return channel.send(&(Ending::NotStarted(error), Aftermath::default()), &[]).await,
     };
-    let deadline = job.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    if job.in_background {
-        if channel.send(&Ending::InBackground { pid: running.pid }, &[]).await.is_ok() {
-            drop(channel);
-            tokio::select! {
-                () = async { if running.exited().await.is_some() { running.vacated().await } } => {}
-                () = expiry(deadline) => {}
-            }
+    let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let next_check = Instant::now() + CHECK_INTERVAL;
+    let mut watch =
+        Watch { running, listing: realm.jobs.listing(), limits, deadline, next_check, excess: None };
+    let answer = if in_background {
+        watch.running.leave_to_itself();
+        (Ending::InBackground { pid: watch.running.pid }, Aftermath::default())
+    } else {
+        let ending = watch.follow(&channel).await;
+        watch.deadline = None;
+        let (denials, attempts) = watch.running.conclude().await;
+        (
+            ending,
+            Aftermath {
+                denials,
+                attempts: attempts.into_iter().map(Into::into).collect(),
+                excess: watch.excess.take(),
+            },
+        )
+    };
+    watch.list(Duration::ZERO, true);
+    // If the realm is ending, the session is about to be told why.
+    let is_answered = !realm.is_ending() && channel.send(&answer, &[]).await.is_ok();
+    drop(channel);
+    if watch.running.lingers() {
+        if is_answered {
+            watch.linger(in_background).await;
         }
-        running.finish().await;
-        return Ok(());
+        watch.running.kill().await;
+        watch.running.conclude().await;
     }
-    let (ending, may_linger) = follow(&mut running, &channel, deadline).await;
-    if may_linger {
-        if channel.send(&ending, &[]).await.is_ok() {
-            drop(channel);
-            running.vacated().await;
-        }
-        running.finish().await;
-        return Ok(());
-    }
-    running.finish().await;
-    if realm.is_sound() { channel.send(&ending, &[]).await } else { Ok(()) }
+    watch.running.finish().await;
+    Ok(())
 }
 
-async fn start(
-    realm: &Use,
-    job: &Job,
-    stdio: Vec<OwnedFd>,
-    env: &Environment,
-) -> Result<Running, SpawnError> {
+async fn start(realm: &Use, job: Job, stdio: Vec<OwnedFd>, env: &Environment) -> Result<Running, SpawnError> {
     let stdio: [OwnedFd; 3] = stdio.try_into().map_err(|_| io::Error::from(io::ErrorKind::InvalidData))?;
     if !realm.is_sound() {
         return Err(SpawnError::Sandbox("the realm is ending, or its workspace was moved or deleted".into()));
     }
-    realm.sandbox.refresh(env).await.map_err(|error| SpawnError::Sandbox(error.to_string()))?;
-    realm.sandbox.spawn(&job.command, stdio.each_ref().map(AsFd::as_fd)).await
+    realm.sandbox.spawn(job.command, env, stdio.each_ref().map(AsFd::as_fd)).await
 }
 
-/// Also tells whether what the command started may go on.
-async fn follow(running: &mut Running, channel: &AsyncChannel, deadline: Option<Instant>) -> (Ending, bool) {
-    let mut may_linger = true;
-    loop {
-        tokio::select! {
-            biased;
-            status = running.exited() => return (Ending::Exited(status.unwrap_or(KILLED)), may_linger && status.is_some()),
-            () = expiry(deadline) => return (Ending::TimedOut, false),
-            interrupt = channel.receive() => match interrupt {
-                Ok((Interrupt::Signal(signal), _)) => {
-                    may_linger &= !ENDING_SIGNALS.iter().any(|it| it.as_raw() == signal);
-                    running.signal(signal).await;
+impl Watch<'_> {
+    /// Until the command itself ends. What it started goes on only after a normal exit.
+    async fn follow(&mut self, channel: &AsyncChannel) -> Ending {
+        let mut may_linger = true;
+        let ending = loop {
+            let due = self.due();
+            tokio::select! {
+                biased;
+                status = self.running.exited() => match status {
+                    Some(status) if may_linger => return Ending::Exited(status),
+                    status => break Ending::Exited(status.unwrap_or(KILLED)),
+                },
+                () = sleep_until(due) => if let Some(ending) = self.check(false).await {
+                    break ending;
+                },
+                interrupt = channel.receive() => match interrupt {
+                    Ok((Interrupt::Signal(signal), _)) => {
+                        may_linger &= !ENDING_SIGNALS.iter().any(|it| it.as_raw() == signal);
+                        self.running.signal(signal).await;
+                    }
+                    // The channel also closes when the caller dies, however it dies.
+                    Ok((Interrupt::Kill, _)) | Err(_) => break Ending::Exited(KILLED),
+                },
+            }
+        };
+        self.running.kill().await;
+        ending
+    }
+
+    /// Until the whole tree has ended, or must.
+    async fn linger(&mut self, mut has_command: bool) {
+        while self.running.lingers() {
+            let due = self.due();
+            let next = async {
+                if has_command {
+                    return self.running.exited().await.is_some();
                 }
-                // The channel also closes when the caller dies, however it dies.
-                Ok((Interrupt::Kill, _)) | Err(_) => return (Ending::Exited(KILLED), false),
-            },
+                self.running.vacated().await;
+                false
+            };
+            let goes_on = match tokio::time::timeout_at(due, next).await {
+                Ok(goes_on) => {
+                    has_command = false;
+                    goes_on
+                }
+                Err(_) => self.check(true).await.is_none(),
+            };
+            if !goes_on {
+                return;
+            }
         }
     }
-}
 
-async fn expiry(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => tokio::time::sleep_until(deadline).await,
-        None => std::future::pending().await,
+    fn due(&self) -> Instant {
+        self.deadline.map_or(self.next_check, |deadline| deadline.min(self.next_check))
+    }
+
+    async fn check(&mut self, in_background: bool) -> Option<Ending> {
+        if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            return Some(Ending::TimedOut);
+        }
+        self.excess = self.running.check(self.limits).await;
+        self.list(CHECK_INTERVAL / 2, in_background);
+        self.next_check = Instant::now() + CHECK_INTERVAL;
+        self.excess.as_ref().map(|_| Ending::Exited(KILLED))
+    }
+
+    fn list(&mut self, max_age: Duration, in_background: bool) {
+        let leaders = if self.running.lingers() { self.running.leaders(max_age) } else { Vec::new() };
+        self.listing.set(leaders, in_background);
     }
 }

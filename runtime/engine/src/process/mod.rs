@@ -16,6 +16,7 @@ use tokio::task::{LocalSet, spawn_local};
 
 use self::claim::Claim;
 use self::realm::Realm;
+use crate::jobs::Board;
 use crate::wire::{Greeting, Hello, Notice, Opening, VERSION};
 
 pub(crate) const REALM_ARGUMENT: &str = "__realm";
@@ -50,7 +51,10 @@ fn run() -> io::Result<()> {
     limit.current = limit.maximum;
     rustix::process::setrlimit(Resource::Nofile, limit)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    LocalSet::new().block_on(&runtime, serve(founder, hello, launched))
+    let served = LocalSet::new().block_on(&runtime, serve(founder, hello, launched));
+    // A name look-up may still be waiting for its answer.
+    runtime.shutdown_background();
+    served
 }
 
 async fn serve(
@@ -60,12 +64,12 @@ async fn serve(
 ) -> io::Result<()> {
     let built = async {
         let (claim, launching) = launched?;
-        Ok(Realm::new(claim, launching.finish().await?))
+        Ok(Realm::new(claim, launching.finish().await?, Board::new(&hello.layout)))
     };
     let realm = match built.await {
         Ok(realm) => Rc::new(realm),
         Err(error) => return founder.send(&Notice::Failed(error), &[]),
     };
-    spawn_local(client::attend(realm.enrol(founder.into_async()?), hello.env));
+    spawn_local(client::attend(realm.enrol(founder.into_async()?), hello));
     realm.run().await
 }

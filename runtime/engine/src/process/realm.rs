@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use super::claim::Claim;
 use super::client;
+use crate::jobs::Board;
 use crate::wire::Notice;
 
 /// How long a realm outlives its last client and job.
@@ -27,6 +28,7 @@ pub struct Realm {
     /// First, so that a successor need not wait for the rest to be dropped.
     claim: Claim,
     pub sandbox: Rc<Sandbox>,
+    pub jobs: Board,
     pub since: Timestamp,
     pub is_accepted: Cell<bool>,
     pub is_pinned: Cell<bool>,
@@ -54,9 +56,10 @@ pub struct Client {
 }
 
 impl Realm {
-    pub fn new(claim: Claim, sandbox: Sandbox) -> Self {
+    pub fn new(claim: Claim, sandbox: Rc<Sandbox>, jobs: Board) -> Self {
         Self {
-            sandbox: Rc::new(sandbox),
+            sandbox,
+            jobs,
             since: Timestamp::now(),
             is_accepted: Cell::new(false),
             is_pinned: Cell::new(false),
@@ -109,7 +112,11 @@ impl Realm {
         if !self.claim.holds() {
             self.end(End::Quietly);
         }
-        self.ending.get().is_none()
+        !self.is_ending()
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.ending.get().is_some()
     }
 
     pub fn uses(&self) -> usize {

@@ -1,14 +1,18 @@
 //! What stays the same for all of a session's calls.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use realm_core::Kind;
 use realm_sandbox::environment::{self, Environment};
-use realm_sandbox::{Command, Layout};
+use realm_sandbox::{Command, Layout, Upstream};
 
 use super::Options;
 use super::record::Recorder;
 use crate::files::Files;
+
+/// Tells a program that it runs in a realm.
+pub const WORKSPACE_VARIABLE: &str = "REALM_WORKSPACE";
 
 pub struct Context {
     pub layout: Layout,
@@ -16,15 +20,25 @@ pub struct Context {
     /// What passes of the launcher's environment.
     pub env: Environment,
     pub(super) recorder: Recorder,
+    /// All of the launcher's variables.
+    variables: Environment,
     umask: u32,
 }
 
 impl Context {
     pub(super) fn new(layout: Layout, Options { variables, program, surface, .. }: Options) -> Self {
         let recorder = Recorder::new(&layout, surface, &variables);
-        let mut env = environment::passed(variables);
+        let mut env = environment::passed(variables.clone());
         env.insert("HOME".into(), layout.home_as_given.clone().into());
-        Self { recorder, layout, program, env, umask: umask().unwrap_or(0o022) }
+        Self { recorder, layout, program, env, variables, umask: umask().unwrap_or(0o022) }
+    }
+
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        self.variables.get(OsStr::new(name)).cloned()
+    }
+
+    pub fn upstream(&self) -> Upstream {
+        Upstream::of(&self.variables)
     }
 
     pub fn files(&self) -> Files<'_> {
@@ -33,8 +47,14 @@ impl Context {
 
     pub fn command(&self, argv: Vec<OsString>, cwd: PathBuf) -> Command {
         let mut env = self.env.clone();
+        env.extend(
+            self.files()
+                .grants
+                .values(Kind::Env)
+                .filter_map(|name| Some((name.into(), self.variable(name)?))),
+        );
         env.insert("PWD".into(), cwd.clone().into());
-        env.insert("REALM_WORKSPACE".into(), self.layout.workspace.clone().into());
+        env.insert(WORKSPACE_VARIABLE.into(), self.layout.workspace.clone().into());
         Command { argv, cwd, env, umask: self.umask }
     }
 }

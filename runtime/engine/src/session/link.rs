@@ -106,7 +106,12 @@ async fn greet(channel: Channel, context: &Context) -> io::Result<(AsyncChannel,
     let channel = channel.into_async()?;
     channel.send(&Opening::Attach { version: VERSION.into() }, &[]).await?;
     // A process of another version may answer and hang up before it has read this.
-    let _ = channel.send(&Hello { layout: context.layout.clone(), env: context.env.clone() }, &[]).await;
+    let _ = channel
+        .send(
+            &Hello { layout: context.layout.clone(), env: context.env.clone(), upstream: context.upstream() },
+            &[],
+        )
+        .await;
     let (greeting, _) = channel.receive().await?;
     Ok((channel, greeting))
 }

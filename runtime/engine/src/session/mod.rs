@@ -2,6 +2,7 @@
 
 mod context;
 mod driver;
+mod granting;
 mod hosted;
 mod link;
 mod record;
@@ -12,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use realm_core::{Call, Input, Outcome, Phase, Status};
+use realm_core::{Call, Input, Job, Outcome, Phase, Status};
 use realm_sandbox::environment::Environment;
 use realm_sandbox::{Layout, SetupError};
 use serde_json::{Value, json};
@@ -20,6 +21,7 @@ use tokio::sync::{broadcast, watch};
 
 pub(crate) use self::context::Context;
 use self::driver::Driver;
+pub use self::granting::Verdict;
 pub use self::hosted::{Leave, Needs};
 pub(crate) use self::link::Link;
 use self::work::Work;
@@ -106,6 +108,11 @@ impl Session {
         let argv: Vec<_> = attached.argv.iter().map(|word| word.to_string_lossy()).collect();
         let call = json!({ "exec": { "argv": argv, "cwd": attached.cwd.to_string_lossy() } });
         self.driver.submit(Work::Attached(attached), &call).await
+    }
+
+    /// What runs in the realm: in the background, or for longer than a moment.
+    pub fn jobs(&self) -> Vec<Job> {
+        self.driver.link().map(|_| crate::jobs::read(self.layout())).unwrap_or_default()
     }
 
     /// Keeps the realm up until [`Self::take_down`], with or without clients.

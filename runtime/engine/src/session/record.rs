@@ -1,7 +1,7 @@
 //! Writes a session's audit entries.
 
 use jiff::Timestamp;
-use realm_core::{CallId, Outcome, Reply};
+use realm_core::{CallId, Grant, Outcome, Reply};
 use realm_history::{AuditLog, Entry, Fact, Redactor};
 use realm_sandbox::Layout;
 use realm_sandbox::environment::Environment;
@@ -30,6 +30,10 @@ impl Recorder {
         Record { id: format!("{}-{number}", self.session), call: self.redactor.redact(call) }
     }
 
+    pub fn granted(&self, verb: &str, grant: &Grant) -> Result<(), String> {
+        self.append(&self.describe(CallId(0), &json!({ verb: grant })), Fact::Granted)
+    }
+
     pub fn admitted(&self, record: &Record) -> Result<(), String> {
         self.append(record, Fact::Admitted)
     }
@@ -56,7 +60,10 @@ impl Recorder {
 
 fn summary(reply: &Reply) -> Value {
     match reply {
-        Reply::Exec(exec) => json!({ "exitCode": exec.exit_code }),
+        Reply::Exec(exec) => match &exec.note {
+            Some(note) => json!({ "exitCode": exec.exit_code, "note": note }),
+            None => json!({ "exitCode": exec.exit_code }),
+        },
         Reply::Job(job) => json!({ "pid": job.pid }),
         Reply::Read(read) => json!({ "sha256": read.sha256 }),
         Reply::Write(write) => json!(write),

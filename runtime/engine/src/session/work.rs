@@ -48,7 +48,10 @@ impl Work {
         match (self, permit, link) {
             (Self::Invalid(refusal), ..) => Err(refusal),
             (Self::Hosted(hosted), permit, _) => hosted.run(permit, context, status).await,
-            (Self::Call(Call::Status(_), _), ..) => Ok(Reply::Status(status)),
+            (Self::Call(Call::Status(_), _), _, link) => {
+                let jobs = link.map(|_| crate::jobs::read(&context.layout)).into_iter().flatten();
+                Ok(Reply::Status(Status { jobs: jobs.filter(|job| job.background).collect(), ..status }))
+            }
             (Self::Call(Call::Read(args), _), ..) => {
                 on_files(context, move |files| files.read(&args)).await.map(Reply::Read)
             }

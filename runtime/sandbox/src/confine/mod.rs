@@ -6,14 +6,14 @@ mod filesystem;
 mod privileges;
 mod syscalls;
 
-use crate::mounts::Mount;
+pub(crate) use self::syscalls::hand_to_broker;
 use crate::setup_error::During;
 use crate::{SetupError, Step};
 
 /// Returns the promised protection that this kernel lacks, if any.
-pub(crate) fn confine(mounts: &[Mount]) -> Result<Option<String>, SetupError> {
+pub(crate) fn confine() -> Result<Option<String>, SetupError> {
     privileges::drop_all().during(Step::Privileges)?;
-    let gap = filesystem::restrict(mounts).during(Step::Landlock)?;
+    let gap = filesystem::restrict().during(Step::Landlock)?;
     syscalls::restrict().during(Step::Seccomp)?;
     Ok(gap)
 }

@@ -1,10 +1,13 @@
 //! Seccomp: the system calls that reach past namespaces, or only widen the kernel's attack surface.
 
 use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
 
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
+
+use crate::{broker, sys};
 
 /// `open_tree_attr`, which the libc crate does not name yet. It has one number on every architecture.
 const SYS_OPEN_TREE_ATTR: i64 = 467;
@@ -50,16 +53,38 @@ pub(super) fn restrict() -> Result<(), seccompiler::Error> {
     refused.insert(libc::SYS_socket, vec![SeccompRule::new(other_family.collect::<Result<_, _>>()?)?]);
     refused.insert(libc::SYS_ioctl, types.into_iter().collect::<Result<_, _>>()?);
 
-    seccompiler::apply_filter(&compile(refused, libc::EPERM)?)?;
-    let mut absent = compile(always(ABSENT), libc::ENOSYS)?;
+    seccompiler::apply_filter(&compile(refused, SeccompAction::Errno(libc::EPERM as u32))?)?;
+    let mut absent = compile(always(ABSENT), SeccompAction::Errno(libc::ENOSYS as u32))?;
     absent.splice(0..0, other_numbering_is_absent());
     seccompiler::apply_filter(&absent)
 }
 
-fn compile(rules: Rules, errno: i32) -> Result<BpfProgram, seccompiler::BackendError> {
+/// Returns the descriptor on which the brokered calls arrive.
+pub(crate) fn hand_to_broker() -> Result<OwnedFd, Box<dyn std::error::Error>> {
+    let has_flag = |index, flag: i32| {
+        SeccompRule::new(vec![SeccompCondition::new(
+            index,
+            SeccompCmpArgLen::Dword,
+            SeccompCmpOp::MaskedEq(flag as u64),
+            flag as u64,
+        )?])
+    };
+    let mut rules = Rules::new();
+    for (call, flags) in broker::brokered() {
+        let conditions =
+            flags.into_iter().flat_map(|index| broker::CONDITIONAL_OPENS.map(|flag| has_flag(index, flag)));
+        rules.insert(call, conditions.collect::<Result<_, _>>()?);
+    }
+    // seccompiler has no action that notifies, so another stands in for it.
+    let mut program = compile(rules, SeccompAction::Log)?;
+    let returns = program.iter_mut().filter(|it| u32::from(it.code) == libc::BPF_RET | libc::BPF_K);
+    returns.filter(|it| it.k == libc::SECCOMP_RET_LOG).for_each(|it| it.k = libc::SECCOMP_RET_USER_NOTIF);
+    Ok(sys::install_listening_filter(&program)?)
+}
+
+fn compile(rules: Rules, action: SeccompAction) -> Result<BpfProgram, seccompiler::BackendError> {
     let architecture = std::env::consts::ARCH.try_into()?;
-    SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Errno(errno as u32), architecture)?
-        .try_into()
+    SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?.try_into()
 }
 
 /// x32 reaches the same calls under numbers with bit 30 set, and seccompiler does not look for that.

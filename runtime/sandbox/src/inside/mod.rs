@@ -17,12 +17,24 @@ pub(crate) struct Blueprint {
     pub canary: self_test::Canary,
 }
 
-/// The missing protection, if any. Attached: the user namespace, the mount namespace and `/dev/pts`.
-pub(crate) type Built = Result<Option<String>, crate::SetupError>;
+/// Attached: the user and mount namespaces, the root, `/dev/pts`, the resolver's socket, the broker's listener if
+/// there is one, and the caches' handles.
+pub(crate) type Built = Result<Strength, crate::SetupError>;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Strength {
+    /// The promised protections that are missing.
+    pub gaps: Vec<String>,
+    pub has_broker: bool,
+}
 
 /// The supervisor answers each with a `Result<i32, String>`.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Order {
+    /// Make a TCP socket in the sandbox's network, and attach it to the answer.
+    NewSocket {
+        is_ipv6: bool,
+    },
     /// Start a keeper on the attached socket, and tell its pid.
     NewKeeper,
     /// Kill this keeper and all that descends from it.

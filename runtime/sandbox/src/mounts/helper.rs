@@ -1,17 +1,20 @@
-//! Adds mounts to a running sandbox.
+//! Changes the mounts of a running sandbox.
 //!
 //! Nothing inside can mount, and the realm process must stay outside, so a short-lived process joins the
 //! sandbox's namespaces. It stays out of the pid namespace, where commands could reach it.
 
+use std::ffi::OsString;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::process::Stdio;
 
-use rustix::mount::UnmountFlags;
+use rustix::mount::{MountFlags, UnmountFlags};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
+use serde::{Deserialize, Serialize};
 
-use super::{Mount, attach_all, detach_all, open_handle, point};
+use super::cover::{self, Cover};
+use super::{Mount, attach_all, detach_all, point, remount_root};
 use crate::setup_error::During;
 use crate::{AsyncChannel, Channel, SetupError, Step, sys};
 
@@ -23,47 +26,83 @@ pub(crate) struct Namespaces {
     pub mount: OwnedFd,
 }
 
-/// `stale` are places whose present mount goes first.
-pub(crate) async fn mount(
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Task {
+    /// The mounts at the `stale` places go first. The answer carries the handles of new caches.
+    Mount {
+        stale: Vec<OsString>,
+        fresh: Vec<Mount>,
+    },
+    Cover(Vec<(OsString, Cover)>),
+}
+
+/// `folder` is what the paths of covers are relative to, as the sandbox has it.
+pub(crate) async fn run(
     namespaces: &Namespaces,
-    stale: &[Mount],
-    fresh: &[Mount],
-) -> Result<(), SetupError> {
+    task: &Task,
+    folder: BorrowedFd<'_>,
+) -> Result<Vec<OwnedFd>, SetupError> {
     let ask = async {
         let (channel, far) = AsyncChannel::pair()?;
-        let mut command = std::process::Command::new("/proc/self/exe");
-        let mut helper = command.arg(HELPER_ARGUMENT).stdin(Stdio::from(far)).spawn()?;
-        drop(command);
-        let sent = channel.send(&(stale, fresh), &[namespaces.user.as_fd(), namespaces.mount.as_fd()]).await;
+        let mut helper = std::process::Command::new("/proc/self/exe")
+            .arg(HELPER_ARGUMENT)
+            .stdin(Stdio::from(far))
+            .spawn()?;
+        let sent = channel.send(task, &[namespaces.user.as_fd(), namespaces.mount.as_fd(), folder]).await;
         let answer =
             if sent.is_ok() { channel.receive().await } else { Err(io::ErrorKind::BrokenPipe.into()) };
-        drop(channel);
-        helper.wait()?;
+        // Leaving its namespaces takes the helper longer than its work did.
+        tokio::task::spawn_blocking(move || helper.wait());
         answer
     };
-    ask.await.during(Step::Mount)?.0
+    let (done, caches): (Result<(), SetupError>, _) = ask.await.during(Step::Mount)?;
+    done.map(|()| caches)
 }
 
 pub fn run_mount_helper() -> io::Result<()> {
     let mut channel = Channel::new(io::stdin().as_fd().try_clone_to_owned()?);
-    let ((stale, fresh), descriptors): ((Vec<Mount>, Vec<Mount>), _) = channel.receive()?;
-    let [user, mount] = <[OwnedFd; 2]>::try_from(descriptors).map_err(|_| io::ErrorKind::InvalidData)?;
-    channel.send(&apply(&Namespaces { user, mount }, &stale, &fresh), &[])
+    let (task, descriptors) = channel.receive()?;
+    let [user, mount, folder] =
+        <[OwnedFd; 3]>::try_from(descriptors).map_err(|_| io::ErrorKind::InvalidData)?;
+    let done = carry_out(&Namespaces { user, mount }, task, folder.as_fd());
+    let caches: Vec<_> = done.iter().flatten().map(AsFd::as_fd).collect();
+    channel.send(&done.as_ref().map(drop), &caches)
 }
 
-fn apply(namespaces: &Namespaces, stale: &[Mount], fresh: &[Mount]) -> Result<(), SetupError> {
-    move_into_link_name_space(namespaces.user.as_fd(), Some(LinkNameSpaceType::User)).during(Step::Mount)?;
+fn carry_out(
+    namespaces: &Namespaces,
+    task: Task,
+    folder: BorrowedFd<'_>,
+) -> Result<Vec<OwnedFd>, SetupError> {
+    let join = |namespace: &OwnedFd, kind| {
+        move_into_link_name_space(namespace.as_fd(), Some(kind)).during(Step::Mount)
+    };
+    join(&namespaces.user, LinkNameSpaceType::User)?;
+    let (stale, fresh) = match task {
+        Task::Mount { stale, fresh } => (stale, fresh),
+        Task::Cover(covers) => {
+            join(&namespaces.mount, LinkNameSpaceType::Mount)?;
+            return cover::make_all(folder, &covers).during(Step::Mount).map(|()| Vec::new());
+        }
+    };
     // Trees can be cloned only from a mount namespace that this user namespace owns.
     sys::unshare(UnshareFlags::NEWNS).during(Step::Mount)?;
-    let trees = detach_all(fresh)?;
-    move_into_link_name_space(namespaces.mount.as_fd(), Some(LinkNameSpaceType::Mount))
-        .during(Step::Mount)?;
-    let root = open_handle("/").during(Step::Mount)?;
-    for (at, _) in stale.iter().rev() {
-        let (parent, name) = point::make_parent(root.as_fd(), Path::new(at)).during(Step::Mount)?;
-        rustix::process::fchdir(parent).during(Step::Mount)?;
-        // It fails if the host has deleted the mount point, which took the mount with it.
-        let _ = rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW);
-    }
-    attach_all(root.as_fd(), fresh, trees)
+    let (trees, caches) = detach_all(&fresh)?;
+    join(&namespaces.mount, LinkNameSpaceType::Mount)?;
+    remount_root(MountFlags::empty()).during(Step::Mount)?;
+    let attached = stale
+        .iter()
+        .try_for_each(|at| unmount(folder, Path::new(at)))
+        .during(Step::Mount)
+        .and_then(|()| attach_all(folder, &fresh, trees));
+    remount_root(MountFlags::RDONLY).during(Step::Mount)?;
+    attached.map(|()| caches)
+}
+
+fn unmount(root: BorrowedFd<'_>, at: &Path) -> io::Result<()> {
+    let (parent, name) = point::make_parent(root, at)?;
+    rustix::process::fchdir(parent)?;
+    // It fails if the host has deleted the mount point, which took the mount with it.
+    let _ = rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW);
+    Ok(())
 }

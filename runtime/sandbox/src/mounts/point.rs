@@ -17,13 +17,14 @@ pub(super) fn make_parent<'a>(root: BorrowedFd<'_>, at: &'a Path) -> io::Result<
     Ok((folder, name))
 }
 
-/// Opens the entry, making it if it is missing, and first moving aside one of the wrong kind.
+/// Opens the entry, making it if it is missing, and first moving aside one of the wrong kind. A file is
+/// mounted over a link itself.
 pub(super) fn make(parent: BorrowedFd<'_>, name: &OsStr, is_folder: bool) -> io::Result<OwnedFd> {
     let open =
         || rustix::fs::openat(parent, name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
     let fits = |found: &OwnedFd| {
         let kind = rustix::fs::fstat(found).map(|stat| FileType::from_raw_mode(stat.st_mode));
-        kind.is_ok_and(|kind| kind.is_dir() == is_folder && !kind.is_symlink())
+        kind.is_ok_and(|kind| kind.is_dir() == is_folder)
     };
     match open() {
         Ok(found) if fits(&found) => return Ok(found),

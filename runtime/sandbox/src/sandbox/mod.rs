@@ -1,24 +1,29 @@
 //! The realm process's handle on its sandbox.
 
 mod launch;
+mod protection;
 mod running;
 mod shown;
+mod supervisor;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
 
-use rustix::process::{Signal, WaitId, WaitIdOptions};
 use tokio::sync::Mutex;
 
 pub use self::launch::Launching;
-pub use self::running::Running;
-use self::shown::Shown;
-use crate::environment::Environment;
+use self::protection::Protection;
+pub use self::running::{CHECK_INTERVAL, Limits, Running};
+pub(crate) use self::supervisor::Supervisor;
+use crate::broker::ledger::Ledger;
+use crate::egress::{Egress, Upstream};
 use crate::inside::{Order, Report};
-use crate::mounts::helper::Namespaces;
-use crate::{AsyncChannel, Command, SetupError, SpawnError, Watched};
+use crate::processes::Processes;
+use crate::{AsyncChannel, Command, SpawnError};
 
 /// Enough for a burst of parallel calls to find theirs waiting.
 const MAX_IDLE_KEEPERS: usize = 4;
@@ -26,12 +31,17 @@ const MAX_IDLE_KEEPERS: usize = 4;
 pub struct Sandbox {
     /// A promised protection that is missing.
     pub gap: Option<String>,
-    supervisor: Watched,
-    orders: Mutex<AsyncChannel>,
-    namespaces: Namespaces,
+    supervisor: Rc<Supervisor>,
+    root: OwnedFd,
     terminals: OwnedFd,
-    shown: Mutex<Shown>,
+    egress: Rc<Egress>,
+    ledger: Arc<Ledger>,
+    protection: Mutex<Protection>,
     idle: RefCell<Vec<Keeper>>,
+    /// Commands with a process left, and those of them that a caller waits for.
+    trees: Cell<usize>,
+    awaited: Cell<usize>,
+    snapshot: RefCell<Option<(Instant, Rc<Processes>)>>,
 }
 
 struct Keeper {
@@ -40,8 +50,30 @@ struct Keeper {
 }
 
 impl Sandbox {
-    /// Starts a command with these as its standard streams. A terminal among them must come from [`Self::terminals`].
-    pub async fn spawn(
+    /// The sandbox's `/dev/pts`. A terminal among a command's streams must come from here.
+    pub fn terminals(&self) -> BorrowedFd<'_> {
+        self.terminals.as_fd()
+    }
+
+    /// The latest client's proxy is the one in force.
+    pub fn set_upstream(&self, upstream: Upstream) {
+        self.egress.upstream.replace(upstream);
+    }
+
+    /// Completes if the sandbox ends by itself.
+    pub async fn lost(&self) {
+        self.supervisor.ended().await;
+    }
+
+    /// Returns when no process of the sandbox is left, nor anything that one planted.
+    pub async fn shut_down(self: &Rc<Self>) {
+        self.supervisor.kill().await;
+        // Covers fail now, and no longer matter.
+        let _ = self.settle(true).await;
+    }
+
+    /// Starts a command in the view as it stands.
+    async fn start(
         self: &Rc<Self>,
         command: &Command,
         stdio: [BorrowedFd<'_>; 3],
@@ -53,72 +85,41 @@ impl Sandbox {
                 Some(keeper) => keeper,
                 None => self.new_keeper().await?,
             };
+            self.supervisor.take_denials(keeper.pid, false);
             match keeper.channel.send(command, &stdio).await {
                 Ok(()) => break keeper,
                 // A command can kill an idle keeper, as `kill -9 -1` does.
-                Err(_) if was_waiting => self.end(keeper).await,
+                Err(_) if was_waiting => self.end(&keeper).await,
                 Err(error) => {
-                    self.end(keeper).await;
+                    self.end(&keeper).await;
                     return Err(error.into());
                 }
             }
         };
-        match keeper.channel.receive().await {
-            Ok((Report::Started(Ok(pid)), _)) => Ok(Running::new(Rc::clone(self), keeper, pid)),
-            Ok((Report::Started(Err(error)), _)) => {
-                self.release(keeper).await;
-                Err(error)
-            }
-            _ => {
-                self.end(keeper).await;
-                Err(SpawnError::Sandbox("its keeper was killed".into()))
-            }
-        }
-    }
-
-    /// The sandbox's `/dev/pts`.
-    pub fn terminals(&self) -> BorrowedFd<'_> {
-        self.terminals.as_fd()
-    }
-
-    /// Catches up with the host for a client with this environment: a new toolchain, or a file that was replaced.
-    pub async fn refresh(&self, env: &Environment) -> Result<(), SetupError> {
-        self.shown.lock().await.refresh(env, &self.namespaces).await
-    }
-
-    /// Completes if the sandbox ends by itself.
-    pub async fn lost(&self) {
-        let _ = self.supervisor.readable().await;
-    }
-
-    /// Returns when no process of the sandbox is left.
-    pub async fn shut_down(&self) {
-        let _ = rustix::process::pidfd_send_signal(self.supervisor.as_fd(), Signal::KILL);
-        self.lost().await;
-        let _ = rustix::process::waitid(WaitId::PidFd(self.supervisor.as_fd()), WaitIdOptions::EXITED);
-    }
-
-    async fn order(&self, order: &Order, descriptors: &[BorrowedFd<'_>]) -> io::Result<i32> {
-        let orders = self.orders.lock().await;
-        orders.send(order, descriptors).await?;
-        orders.receive::<Result<i32, String>>().await?.0.map_err(io::Error::other)
+        Running::begin(Rc::clone(self), keeper).await
     }
 
     async fn new_keeper(&self) -> io::Result<Keeper> {
         let (channel, far) = AsyncChannel::pair()?;
-        Ok(Keeper { pid: self.order(&Order::NewKeeper, &[far.as_fd()]).await?, channel })
+        Ok(Keeper { pid: self.supervisor.order(&Order::NewKeeper, Some(far)).await?.0, channel })
     }
 
     async fn release(&self, keeper: Keeper) {
         if self.idle.borrow().len() < MAX_IDLE_KEEPERS {
             self.idle.borrow_mut().push(keeper);
         } else {
-            self.end(keeper).await;
+            self.end(&keeper).await;
         }
     }
 
-    async fn end(&self, keeper: Keeper) {
+    async fn end(&self, keeper: &Keeper) {
         // The order fails only if the supervisor is gone, and then so is the tree.
-        let _ = self.order(&Order::EndKeeper(keeper.pid), &[]).await;
+        let _ = self.supervisor.order(&Order::EndKeeper(keeper.pid), None).await;
+    }
+}
+
+impl Keeper {
+    async fn report(&self) -> Option<Report> {
+        self.channel.receive().await.ok().map(|(report, _)| report)
     }
 }

@@ -1,17 +1,19 @@
 //! Keeps the sandbox's mounts in step with the host's toolchains and settings.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::PathBuf;
 
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::io::Errno;
 
-use crate::environment::Environment;
-use crate::mounts::helper::{self, Namespaces};
+use crate::mounts::helper::{self, Namespaces, Task};
 use crate::mounts::{self, Mount};
+use crate::policy::environment::Environment;
+use crate::policy::grants::Grants;
 use crate::setup_error::During;
-use crate::view::Source;
+use crate::view::{SOCKET_FOLDER, Source};
 use crate::{Layout, SetupError, Step, View};
 
 const CHANGES: WatchFlags = WatchFlags::CREATE
@@ -24,7 +26,12 @@ const CHANGES: WatchFlags = WatchFlags::CREATE
 const MAX_CURRENT: usize = 64;
 
 pub(super) struct Shown {
+    pub caches: Vec<OwnedFd>,
     layout: Layout,
+    grants: Grants,
+    /// The latest client's.
+    view: View,
+    guarded: BTreeMap<PathBuf, bool>,
     mounted: BTreeMap<PathBuf, Source>,
     /// Without it, as past the user's limit of watches, the host is looked at before every command.
     inotify: Option<OwnedFd>,
@@ -34,63 +41,98 @@ pub(super) struct Shown {
 }
 
 impl Shown {
-    pub fn new(layout: &Layout, env: &Environment, mounted: View) -> Self {
+    pub fn new(layout: &Layout, env: &Environment, grants: Grants, view: View) -> Self {
         let mut shown = Self {
+            caches: Vec::new(),
             layout: layout.clone(),
-            mounted: mounted.mounts().clone(),
+            mounted: view.mounts().clone(),
+            guarded: view.guarded(),
             inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok(),
             watches: BTreeSet::new(),
             current: HashSet::new(),
+            grants,
+            view,
         };
-        shown.watch(&mounted);
-        if View::discover(layout, env).mounts() == mounted.mounts() {
+        shown.watch();
+        if View::discover(layout, env, &shown.grants).mounts() == &shown.mounted {
             shown.current.insert(env.clone());
         }
         shown
     }
 
-    pub async fn refresh(&mut self, env: &Environment, namespaces: &Namespaces) -> Result<(), SetupError> {
-        if self.host_changed() || self.current.len() > MAX_CURRENT {
+    /// Returns the places that were mounted afresh.
+    pub async fn refresh(
+        &mut self,
+        env: &Environment,
+        grants: &Grants,
+        namespaces: &Namespaces,
+        root: BorrowedFd<'_>,
+    ) -> Result<Vec<OsString>, SetupError> {
+        // An overlay remembers which names were missing below it. Reconfiguring makes it forget.
+        self.caches.retain(|cache| rustix::mount::fsconfig_reconfigure(cache).is_ok());
+        if self.host_changed() || self.current.len() > MAX_CURRENT || *grants != self.grants {
             self.current.clear();
         }
         if self.current.contains(env) {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let view = View::discover(&self.layout, env);
+        self.view = View::discover(&self.layout, env, grants);
         // What changed just before a new watch began is found by looking once more.
-        let was_watched = !self.watch(&view);
-        self.mount(&view, namespaces).await?;
+        let was_watched = !self.watch();
+        let (stale, fresh) = self.changes();
+        let places = fresh.iter().map(|(at, _)| at.clone()).collect();
+        if !fresh.is_empty() {
+            mounts::prepare_sources(&fresh).during(Step::StateFolder)?;
+            self.caches
+                .extend(helper::run(namespaces, &Task::Mount { stale, fresh: fresh.clone() }, root).await?);
+            self.mounted.retain(|at, _| !fresh.iter().any(|(above, _)| at.starts_with(above)));
+            self.mounted.extend(fresh.into_iter().map(|(at, source)| (at.into(), source)));
+        }
+        (self.grants, self.guarded) = (grants.clone(), self.view.guarded());
         self.current.extend(was_watched.then(|| env.clone()));
-        Ok(())
+        Ok(places)
     }
 
-    async fn mount(&mut self, view: &View, namespaces: &Namespaces) -> Result<(), SetupError> {
-        let changed: Vec<_> =
-            view.mounts().iter().filter(|(at, source)| self.mounted.get(*at) != Some(source)).collect();
-        if changed.is_empty() {
-            return Ok(());
+    pub fn guarded(&self) -> &BTreeMap<PathBuf, bool> {
+        &self.guarded
+    }
+
+    pub fn ignored_by_user(&self) -> Vec<u8> {
+        self.view.ignored_by_user()
+    }
+
+    /// What to unmount, and what to mount. Another client's toolchains stay. A guarded folder is only ever covered,
+    /// since unmounting it would lift its covers for a process that is still in there.
+    fn changes(&self) -> (Vec<OsString>, Vec<Mount>) {
+        let mut wanted = self.view.mounts().clone();
+        for (at, source) in &self.mounted {
+            let is_granted =
+                matches!(source, Source::Granted { .. } | Source::Device) || at.starts_with(SOCKET_FOLDER);
+            if is_granted && !matches!(source, Source::Hidden { .. }) {
+                let is_folder = matches!(source, Source::Granted { is_folder: true, .. });
+                let is_above_others = wanted.keys().any(|other| other.starts_with(at));
+                wanted
+                    .entry(at.clone())
+                    .or_insert_with(|| self.view.after_revocation(at, is_folder, is_above_others));
+            }
         }
+        let changed: Vec<_> = wanted
+            .iter()
+            .filter(|(at, source)| self.mounted.get(*at) != Some(source))
+            .map(|(at, _)| at)
+            .collect();
         // A new mount covers those beneath it, so they are made again.
-        let is_affected = |at: &Path| changed.iter().any(|(above, _)| at.starts_with(above));
-        let affected = |mounts: &BTreeMap<PathBuf, Source>| -> Vec<Mount> {
-            mounts
-                .iter()
-                .filter(|(at, _)| is_affected(at))
-                .map(|(at, source)| (at.into(), source.clone()))
-                .collect()
-        };
-        let (stale, fresh) = (affected(&self.mounted), affected(view.mounts()));
-        mounts::prepare_sources(&fresh).during(Step::StateFolder)?;
-        helper::mount(namespaces, &stale, &fresh).await?;
-        self.mounted.retain(|at, _| !is_affected(at));
-        self.mounted.extend(fresh.into_iter().map(|(at, source)| (at.into(), source)));
-        Ok(())
+        let fresh = wanted.iter().filter(|(at, _)| changed.iter().any(|above| at.starts_with(above)));
+        let stale = changed.iter().filter(|at| {
+            self.mounted.get(**at).is_some_and(|it| !matches!(it, Source::Granted { is_folder: true, .. }))
+        });
+        (stale.map(|at| at.into()).collect(), fresh.map(|(at, source)| (at.into(), source.clone())).collect())
     }
 
     /// Watches each probed folder, or the nearest one above it that exists. Tells whether any watch is new.
-    fn watch(&mut self, view: &View) -> bool {
+    fn watch(&mut self) -> bool {
         let known = self.watches.len();
-        for folder in view.probed() {
+        for folder in self.view.probed() {
             let Some(inotify) = &self.inotify else { break };
             let mut tries = folder.ancestors().map(|folder| inotify::add_watch(inotify, folder, CHANGES));
             match tries.find(|added| !matches!(added, Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS))) {

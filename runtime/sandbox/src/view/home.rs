@@ -1,10 +1,12 @@
 //! The realm's own home folder, and what shows through it of the real one.
 
 use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Source, View};
-use crate::environment::Environment;
+use super::granted::short_name;
+use super::{Source, View, without_dots};
+use crate::policy::environment::Environment;
 
 /// A tool's folder. Only the listed parts show, because logins are often kept beside them.
 struct Tool {
@@ -14,61 +16,53 @@ struct Tool {
     default: &'static str,
     /// `""` is the whole folder.
     shown: &'static [&'static str],
+    /// Shown without their credentials.
     settings: &'static [&'static str],
+    /// Shown with the realm's own changes laid over them.
+    caches: &'static [&'static str],
 }
 
-const fn whole(variable: Option<&'static str>, default: &'static str) -> Tool {
-    Tool { variable, default, shown: &[""], settings: &[] }
+const PLAIN: Tool = Tool { variable: None, default: "", shown: &[], settings: &[], caches: &[] };
+
+const fn whole(variable: &'static str, default: &'static str) -> Tool {
+    parts(variable, default, &[""])
 }
 
-const fn parts(
-    variable: Option<&'static str>,
-    default: &'static str,
-    shown: &'static [&'static str],
-) -> Tool {
-    Tool { variable, default, shown, settings: &[] }
+const fn parts(variable: &'static str, default: &'static str, shown: &'static [&'static str]) -> Tool {
+    Tool { variable: Some(variable), default, shown, ..PLAIN }
 }
 
+#[rustfmt::skip]
 const TOOLS: &[Tool] = &[
-    // Cargo unpacks into `registry/src` and `git/checkouts`, so those are the realm's own.
-    Tool {
-        variable: Some("CARGO_HOME"),
-        default: ".cargo",
-        shown: &["bin", "env", "registry/index", "registry/cache", "git/db"],
-        settings: &["config.toml", "config"],
-    },
-    whole(Some("RUSTUP_HOME"), ".rustup"),
-    whole(Some("NVM_DIR"), ".nvm"),
-    whole(Some("FNM_DIR"), ".local/share/fnm"),
-    parts(Some("VOLTA_HOME"), ".volta", &["bin", "tools"]),
-    parts(Some("BUN_INSTALL"), ".bun", &["bin", "install/global"]),
-    parts(Some("DENO_INSTALL"), ".deno", &["bin"]),
+    Tool { settings: &["config.toml", "config"], caches: &["registry", "git"], ..parts("CARGO_HOME", ".cargo", &["bin", "env"]) },
+    whole("RUSTUP_HOME", ".rustup"),
+    whole("NVM_DIR", ".nvm"),
+    whole("FNM_DIR", ".local/share/fnm"),
+    parts("VOLTA_HOME", ".volta", &["bin", "tools"]),
+    Tool { caches: &["install/cache"], ..parts("BUN_INSTALL", ".bun", &["bin", "install/global"]) },
+    parts("DENO_INSTALL", ".deno", &["bin"]),
     // pyenv and rbenv rewrite their shims when a shell starts, but run without that.
-    whole(Some("PYENV_ROOT"), ".pyenv"),
-    whole(Some("RBENV_ROOT"), ".rbenv"),
-    parts(None, ".local", &["bin", "lib", "pipx/venvs", "share/pipx", "share/uv/python", "share/uv/tools"]),
-    parts(Some("GOPATH"), "go", &["bin", "pkg/mod/cache/download"]),
-    parts(Some("SDKMAN_DIR"), ".sdkman", &["candidates"]),
-    whole(Some("ASDF_DATA_DIR"), ".asdf"),
-    whole(Some("MISE_DATA_DIR"), ".local/share/mise"),
-    parts(None, ".cache", &["ms-playwright"]),
+    whole("PYENV_ROOT", ".pyenv"),
+    whole("RBENV_ROOT", ".rbenv"),
+    Tool { caches: &["pkg/mod", "pkg/sumdb"], ..parts("GOPATH", "go", &["bin"]) },
+    Tool { caches: &["caches", "wrapper"], ..parts("GRADLE_USER_HOME", ".gradle", &[]) },
+    parts("SDKMAN_DIR", ".sdkman", &["candidates"]),
+    whole("ASDF_DATA_DIR", ".asdf"),
+    whole("MISE_DATA_DIR", ".local/share/mise"),
+    Tool { caches: &["pnpm"], ..parts("XDG_DATA_HOME", ".local/share", &["pipx", "uv/python", "uv/tools"]) },
     Tool {
-        variable: None,
-        default: "",
-        shown: &[
-            ".tool-versions",
-            ".config/git/ignore",
-            ".config/git/attributes",
-            ".gitignore_global",
-            ".terminfo",
-        ],
-        settings: &[
-            ".gitconfig",
-            ".config/git/config",
-            ".npmrc",
-            ".config/pip/pip.conf",
-            ".config/mise/config.toml",
-        ],
+        caches: &["pip", "uv", "pypoetry", "pnpm", "yarn", "node/corepack", "node-gyp", "deno"],
+        ..parts("XDG_CACHE_HOME", ".cache", &["ms-playwright", "puppeteer"])
+    },
+    Tool {
+        settings: &["pip/pip.conf", "uv/uv.toml", "mise/config.toml", "go/env"],
+        ..parts("XDG_CONFIG_HOME", ".config", &["git/attributes"])
+    },
+    Tool {
+        shown: &[".local/bin", ".local/lib", ".local/pipx/venvs", ".tool-versions", ".terminfo"],
+        settings: &[".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".pip/pip.conf", ".m2/settings.xml"],
+        caches: &[".npm/_cacache", ".npm/_npx", ".yarn/berry/cache", ".m2/repository", ".m2/wrapper"],
+        ..PLAIN
     },
 ];
 
@@ -91,11 +85,10 @@ impl View {
             self.add(self.layout.home_as_given.clone(), Source::Link(home.clone()));
         }
         for tool in TOOLS {
-            let moved =
-                tool.variable.and_then(|name| Some((name, self.location(env.get(OsStr::new(name))?)?)));
-            let folder = moved.as_ref().map_or_else(|| home.join(tool.default), |(_, folder)| folder.clone());
-            if let Some((name, _)) = moved.filter(|_| tool.shown != [""] && !folder.starts_with(&home)) {
-                self.stand_in_for(&folder, name);
+            let moved = tool.variable.and_then(|name| self.location(env.get(OsStr::new(name))?));
+            let folder = moved.unwrap_or_else(|| home.join(tool.default));
+            if tool.shown != [""] && !folder.starts_with(&home) {
+                self.stand_in_for(&folder);
             }
             for part in tool.shown {
                 self.show(&folder.join(part));
@@ -103,6 +96,25 @@ impl View {
             for file in tool.settings {
                 self.show_settings(&folder.join(file));
             }
+            for cache in tool.caches {
+                self.show_cache(&folder.join(cache));
+            }
+        }
+        let base = |view: &Self, name, default| {
+            env.get(OsStr::new(name)).and_then(|it| view.location(it)).unwrap_or_else(|| home.join(default))
+        };
+        let config_home = base(self, "XDG_CONFIG_HOME", ".config");
+        self.add_git_settings(&config_home);
+        // Finding the workspace on another mount, pnpm would otherwise put a store into it.
+        let pnpm_settings = config_home.join("pnpm/rc");
+        let store = format!(
+            "store-dir={}\n",
+            base(self, "XDG_DATA_HOME", ".local/share").join("pnpm/store").display()
+        );
+        let text = store + &self.show_settings(&pnpm_settings).unwrap_or_default();
+        if !self.reveals(&config_home) {
+            self.mounts.remove(&pnpm_settings);
+            self.add_settings(&pnpm_settings, text);
         }
         for name in POINTERS {
             if let Some(path) = env.get(OsStr::new(name)).and_then(|value| self.location(value)) {
@@ -111,23 +123,25 @@ impl View {
         }
     }
 
+    fn show_cache(&mut self, at: &Path) {
+        if let Some((from, metadata)) = self.trusted_source(at).filter(|(_, metadata)| metadata.is_dir()) {
+            let own = self.layout.own.join("caches").join(short_name(at));
+            self.add(at, Source::Cache { from, own, identity: (metadata.dev(), metadata.ino()) });
+        }
+    }
+
     /// Gives a tool whose folder lies outside the home folder a writable one, without the host's logins.
-    fn stand_in_for(&mut self, folder: &Path, name: &str) {
-        if self.trusted_source(folder).is_some_and(|(real, _)| real == folder) {
-            self.add(folder, Source::Own(self.layout.own.join("tools").join(name)));
+    fn stand_in_for(&mut self, folder: &Path) {
+        let holds_others = self.mounts.keys().any(|at| at.starts_with(folder));
+        let can_be_made = folder.is_dir() || !self.reveals(folder);
+        if !holds_others && can_be_made && self.resolve_on_host(folder).is_some_and(|real| real == folder) {
+            self.add(folder, Source::Own(self.layout.own.join("tools").join(short_name(folder))));
         }
     }
 
     /// Where a path that a variable names lies in the view.
     pub(super) fn location(&self, value: impl AsRef<Path>) -> Option<PathBuf> {
-        let mut path = PathBuf::new();
-        for name in value.as_ref() {
-            if name == ".." {
-                path.pop();
-            } else {
-                path.push(name);
-            }
-        }
+        let path = without_dots(value.as_ref());
         let in_home = path.strip_prefix(&self.layout.home_as_given).map(|rest| self.layout.home.join(rest));
         Some(in_home.unwrap_or(path)).filter(|path| path.is_absolute())
     }

@@ -1,7 +1,10 @@
 //! What the sandbox can see: one table of mounts, which the kernel enforces for commands and
 //! [`View::resolve`] for file tools.
 
+mod git;
+mod granted;
 mod home;
+mod judge;
 mod resolve;
 mod search_path;
 mod settings;
@@ -15,11 +18,17 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use self::resolve::Place;
-use crate::credentials::Suspect;
-use crate::environment::Environment;
+use crate::policy::credentials::Suspect;
+use crate::policy::environment::Environment;
+use crate::policy::grants::{Grants, Kind};
 
 /// Where commands and `read` find output that was too long for a result, and the logs of jobs.
 pub const OUTPUT_FOLDER: &str = "/run/realm/output";
+/// Shows [`Layout::run`].
+const RUN_FOLDER: &str = "/run/realm";
+pub(crate) const STAND_IN_FOLDER: &str = "/run/realm/stand-ins";
+pub(crate) const GIT_IGNORE_FILE: &str = "/run/realm/git-ignore";
+pub(crate) const SOCKET_FOLDER: &str = "/run/realm-sockets";
 
 /// The host's folders that one realm is built from. All but `home_as_given` have their links resolved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +52,20 @@ pub struct Layout {
 
 impl Layout {
     pub fn output(&self) -> PathBuf {
-        self.own.join("output")
+        self.run().join("output")
+    }
+
+    pub(crate) fn stand_ins(&self) -> PathBuf {
+        self.run().join("stand-ins")
+    }
+
+    pub(crate) fn git_ignore(&self) -> PathBuf {
+        self.run().join("git-ignore")
+    }
+
+    /// What the realm has to show to commands.
+    fn run(&self) -> PathBuf {
+        self.own.join("run")
     }
 
     pub fn temp(&self) -> PathBuf {
@@ -67,6 +89,22 @@ pub(crate) enum Source {
         #[serde(with = "crate::os_path")]
         copy: PathBuf,
         text: String,
+        /// The host's file, if the copy is mounted over it, since replacing that takes the mount away.
+        covers: Option<u64>,
+    },
+    /// The host's cache, with the realm's own changes laid over it.
+    Cache {
+        #[serde(with = "crate::os_path")]
+        from: PathBuf,
+        #[serde(with = "crate::os_path")]
+        own: PathBuf,
+        identity: (u64, u64),
+    },
+    /// The host's file or folder of the same path.
+    Granted {
+        is_writable: bool,
+        is_folder: bool,
+        identity: (u64, u64),
     },
     Link(#[serde(with = "crate::os_path")] PathBuf),
     Hidden {
@@ -79,9 +117,19 @@ pub(crate) enum Source {
     Processes,
 }
 
+impl Source {
+    /// Whether commands change the host's own files through it.
+    fn is_writable(&self) -> bool {
+        matches!(self, Self::Workspace(_) | Self::Granted { is_writable: true, .. })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct View {
     layout: Layout,
+    grants: Grants,
+    /// Where the user's git finds the patterns that it ignores everywhere.
+    ignore_file: PathBuf,
     /// Sorted, so a mount comes after the one that it lies on.
     mounts: BTreeMap<PathBuf, Source>,
     /// The host's folders in which a change could change this view. Some may not exist yet.
@@ -90,17 +138,25 @@ pub struct View {
 
 impl View {
     /// The workspace alone, for paths that are known to stay in it.
-    pub fn of_workspace(layout: &Layout) -> Self {
+    pub fn of_workspace(layout: &Layout, grants: &Grants) -> Self {
         let workspace = (layout.workspace.clone(), Source::Workspace(layout.workspace.clone()));
-        Self { layout: layout.clone(), mounts: BTreeMap::from([workspace]), probed: BTreeSet::new() }
+        Self {
+            layout: layout.clone(),
+            grants: grants.clone(),
+            ignore_file: PathBuf::new(),
+            mounts: BTreeMap::from([workspace]),
+            probed: BTreeSet::new(),
+        }
     }
 
     /// Looks at the host, and changes nothing. `env` is the launcher's, never a call's.
-    pub fn discover(layout: &Layout, env: &Environment) -> Self {
-        let mut view = Self::of_workspace(layout);
+    pub fn discover(layout: &Layout, env: &Environment, grants: &Grants) -> Self {
+        let mut view = Self::of_workspace(layout, grants);
         view.add_system();
         view.add_home(env);
         view.add_search_path(env);
+        view.add_outside_repository();
+        view.add_granted();
         view.hide_private();
         view
     }
@@ -119,8 +175,11 @@ impl View {
     }
 
     /// Whether the host's own file at this path can be seen already.
-    fn reveals(&self, path: &Path) -> bool {
-        matches!(self.covering(path), Some(Source::Workspace(_) | Source::Shown { .. } | Source::Link(_)))
+    pub fn reveals(&self, path: &Path) -> bool {
+        matches!(
+            self.covering(path),
+            Some(Source::Workspace(_) | Source::Shown { .. } | Source::Granted { .. } | Source::Link(_))
+        )
     }
 
     /// Nothing is ever mounted in the workspace for the view's sake, since a mount point would be litter.
@@ -154,7 +213,7 @@ impl View {
         (!too_wide && !private).then_some((from, metadata))
     }
 
-    /// Like `canonicalize`, but gives up on a path that passes through the workspace, where a command could
+    /// Like `canonicalize`, but gives up on a path that passes through a writable folder, where a command could
     /// have planted a link.
     fn resolve_on_host(&self, path: &Path) -> Option<PathBuf> {
         let mut pending = resolve::reversed_names(path);
@@ -165,7 +224,7 @@ impl View {
                 continue;
             }
             resolved.push(name);
-            if resolved == self.layout.workspace {
+            if resolved == self.layout.workspace || self.grants.names(Kind::Write, &resolved) {
                 return None;
             }
             if let Ok(target) = resolved.read_link() {
@@ -180,7 +239,11 @@ impl View {
     /// Covers what must stay out where a shown folder happens to hold it.
     fn hide_private(&mut self) {
         let private = [self.layout.state.clone(), self.layout.config.clone()];
-        for path in private.into_iter().chain(system::secrets()) {
+        for path in private
+            .into_iter()
+            .chain(system::secrets().filter(|it| !self.grants.names(Kind::Read, it)))
+            .collect::<Vec<_>>()
+        {
             if self.reveals(&path)
                 && let Ok(real) = path.canonicalize()
                 && self.reveals(&real)
@@ -189,4 +252,25 @@ impl View {
             }
         }
     }
+}
+
+/// Takes out `.` and `..` by the names alone.
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for name in path {
+        if name == ".." {
+            plain.pop();
+        } else {
+            plain.push(name);
+        }
+    }
+    plain
+}
+
+/// Resolves the links in as much of the path as exists.
+pub fn resolve_existing(path: &Path) -> PathBuf {
+    let resolved = |existing: &Path| {
+        Some(without_dots(&existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?)))
+    };
+    path.ancestors().find_map(resolved).unwrap_or_else(|| path.to_owned())
 }

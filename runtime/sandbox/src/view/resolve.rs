@@ -5,7 +5,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,10 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
 use super::{Source, View};
-use crate::credentials::{INSPECTED_BYTES, Suspect};
+use crate::guard::memory::{Memory, Role};
+use crate::handle;
+use crate::policy::credentials::{INSPECTED_BYTES, Shape, Suspect};
+use crate::policy::grants::Kind;
 
 /// The kernel's own limits.
 pub(super) const MAX_LINKS: u32 = 40;
@@ -30,11 +33,14 @@ pub struct Place {
     trail: Vec<Option<File>>,
     area: Area,
     suspect: Option<Suspect>,
+    /// Why it may not be changed, if a host obeys it.
+    control: Option<&'static str>,
+    is_write_granted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Area {
-    Workspace,
+    Writable,
     Temp,
     Home,
     ReadOnly,
@@ -42,8 +48,20 @@ enum Area {
 
 impl View {
     /// Applies the path policy that holds for reading and writing alike. A path that enters the workspace, as
-    /// every relative one does, must end there.
+    /// every relative one does, must end there or in what is granted.
     pub fn resolve(&self, given: &Path) -> Result<Place, Refusal> {
+        match self.resolve_in(given, Layer::Own)? {
+            place
+                if place.node().is_none()
+                    && matches!(self.covering(&place.path), Some(Source::Cache { .. })) =>
+            {
+                self.resolve_in(given, Layer::Host)
+            }
+            place => Ok(place),
+        }
+    }
+
+    fn resolve_in(&self, given: &Path, layer: Layer) -> Result<Place, Refusal> {
         if given.as_os_str().len() > MAX_PATH_BYTES {
             return Err(Refusal::new(
                 Code::LimitExceeded,
@@ -64,7 +82,10 @@ impl View {
             } else {
                 path.push(&name);
                 entered_workspace |= path == *workspace;
-                match self.look_up(&path, trail.last(), &name).map_err(|error| Refusal::io(given, &error))? {
+                match self
+                    .look_up(&path, trail.last(), &name, layer)
+                    .map_err(|error| Refusal::io(given, &error))?
+                {
                     Found::Link(target) => {
                         links.next().ok_or_else(|| Refusal::io(given, &Errno::LOOP.into()))?;
                         path.pop();
@@ -75,32 +96,63 @@ impl View {
             }
         }
         let area = match self.covering(&path) {
-            Some(Source::Workspace(_)) => Area::Workspace,
+            Some(source) if source.is_writable() => Area::Writable,
+            Some(Source::Granted { .. }) => Area::ReadOnly,
             _ if entered_workspace => return Err(escape(given, "leads out of the workspace")),
             Some(Source::Own(_)) if path.starts_with(&self.layout.home) => Area::Home,
             Some(Source::Own(_)) => Area::Temp,
-            Some(Source::Shown { .. } | Source::Settings { .. }) => Area::ReadOnly,
+            Some(Source::Shown { .. } | Source::Settings { .. } | Source::Cache { .. }) => Area::ReadOnly,
             Some(Source::Hidden { .. }) => {
                 return Err(credential(given, "the system's or Realm's own secrets"));
             }
             _ => return Err(escape(given, "is outside what the realm shows")),
         };
-        let mut place = Place { path, trail, area, suspect: None };
+        let control = self.control_at(&path).map(|(_, rule)| rule);
+        let mut place = Place { path, trail, area, suspect: None, control, is_write_granted: false };
         let is_folder = place.metadata().is_some_and(|it| it.is_dir());
         let suspect = |path: &Path| Suspect::of_path(path.strip_prefix(workspace).unwrap_or(path), is_folder);
-        place.suspect = suspect(&place.path).or_else(|| suspect(&asked));
-        place.check_not_credential(given)?;
+        let linked =
+            || Memory::load_roles(&self.layout).enclosing(&place.path, Role::Secret).map(|_| Suspect::LINKED);
+        place.suspect = suspect(&place.path)
+            .or_else(|| suspect(&asked))
+            .filter(|_| {
+                !Suspect::is_published(&place.path) || Memory::load(&self.layout).hides(place.metadata())
+            })
+            .or_else(linked);
+        let is_granted = |kind| {
+            place.path.ancestors().any(|entry| {
+                self.grants.names(kind, entry)
+                    && (entry == place.path || entry.file_name().and_then(Suspect::of_folder).is_some())
+            })
+        };
+        let is_read_granted = is_granted(Kind::Read);
+        place.is_write_granted = is_granted(Kind::Write);
+        if !is_read_granted && !place.is_write_granted {
+            place.check_not_credential(given)?;
+        }
         place.check_not_the_hosts(given)?;
         Ok(place)
     }
 
-    fn look_up(&self, path: &Path, parent: Option<&Option<File>>, name: &OsStr) -> io::Result<Found> {
+    fn look_up(
+        &self,
+        path: &Path,
+        parent: Option<&Option<File>>,
+        name: &OsStr,
+        layer: Layer,
+    ) -> io::Result<Found> {
         let opened = match (self.mounts.get(path), parent) {
             (Some(Source::Link(target)), _) => return Ok(Found::Link(target.clone())),
             (Some(Source::Workspace(from) | Source::Own(from)), _)
             | (Some(Source::Shown { from, .. } | Source::Settings { copy: from, .. }), _) => {
                 rustix::fs::open(from, HANDLE, Mode::empty())
             }
+            (Some(Source::Granted { .. }), _) => rustix::fs::open(path, HANDLE, Mode::empty()),
+            (Some(Source::Cache { from, own, .. }), _) => rustix::fs::open(
+                if layer == Layer::Own { own.join("upper") } else { from.clone() },
+                HANDLE,
+                Mode::empty(),
+            ),
             (None, Some(Some(parent))) => rustix::fs::openat(parent, name, HANDLE, Mode::empty()),
             _ => Err(Errno::NOENT),
         };
@@ -114,6 +166,13 @@ impl View {
         let target = rustix::fs::readlinkat(&node, "", Vec::new())?;
         Ok(Found::Link(OsString::from_vec(target.into_bytes()).into()))
     }
+}
+
+/// Which of a cache's two folders is looked in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layer {
+    Own,
+    Host,
 }
 
 enum Found {
@@ -133,12 +192,15 @@ impl Place {
         if !kind.is_file() && !kind.is_dir() {
             return Err(io::Error::other("not a regular file"));
         }
-        File::open(format!("/proc/self/fd/{}", node.as_raw_fd()))
+        File::open(handle::path_of(node))
     }
 
     /// The further policy for a change that would leave `content` here.
     pub fn check_writable(&self, content: &[u8]) -> Result<(), Refusal> {
-        match self.suspect {
+        if let Some(rule) = self.control {
+            return Err(Refusal::new(Code::PolicyDenied, format!("{:?} is protected: {rule}", self.path)));
+        }
+        match self.suspect.filter(|_| !self.is_write_granted) {
             _ if self.area == Area::ReadOnly => {
                 Err(Refusal::new(Code::PolicyDenied, format!("{:?} is read-only in the realm", self.path)))
             }
@@ -182,11 +244,7 @@ impl Place {
         };
         match self.suspect {
             // A doubtful name with no file yet is settled by what is written to it.
-            Some(suspect)
-                if self.node().is_none() && suspect.shape != crate::credentials::Shape::Credential =>
-            {
-                Ok(())
-            }
+            Some(suspect) if self.node().is_none() && suspect.shape != Shape::Credential => Ok(()),
             Some(suspect) if suspect.is_credential(content) => Err(credential(given, suspect.holds)),
             _ => Ok(()),
         }

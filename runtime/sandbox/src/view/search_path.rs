@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::{Source, View};
-use crate::environment::Environment;
+use crate::policy::environment::Environment;
 
 /// What an installation keeps beside its `bin` folder.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{OUTPUT_FOLDER, Source, View};
+use super::{RUN_FOLDER, Source, View};
+use crate::egress::RESOLVER;
 
 /// Programs, libraries and their settings. `/run`, `/srv`, `/mnt` and most of `/var` hold sockets and
 /// other people's data, and stay out.
@@ -53,6 +54,18 @@ impl View {
         for path in SETTINGS {
             self.show_settings(Path::new(path));
         }
+        // Names mean inside what the realm's resolver says, and nothing that the host has set up.
+        let hosts = format!(
+            "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n",
+            rustix::system::uname().nodename().to_string_lossy()
+        );
+        for (path, text) in
+            [("/etc/hosts", hosts), ("/etc/resolv.conf", format!("nameserver {}\n", RESOLVER.ip()))]
+        {
+            if Path::new(path).symlink_metadata().is_ok() {
+                self.add_settings(Path::new(path), text);
+            }
+        }
         for name in DEVICES {
             self.add(Path::new("/dev").join(name), Source::Device);
         }
@@ -64,6 +77,6 @@ impl View {
         self.add("/proc", Source::Processes);
         self.add("/tmp", Source::Own(self.layout.temp()));
         self.add("/var/tmp", Source::Own(self.layout.own.join("var-tmp")));
-        self.add(OUTPUT_FOLDER, Source::Shown { from: self.layout.output(), identity: (0, 0) });
+        self.add(RUN_FOLDER, Source::Shown { from: self.layout.run(), identity: (0, 0) });
     }
 }

@@ -85,11 +85,24 @@ pub struct Suspect {
 }
 
 impl Suspect {
+    /// For the target of a credential-shaped link.
+    pub const LINKED: Self = Self { shape: Shape::Credential, holds: "secrets" };
+
     /// By the folders on the path, then by the last name unless that is a folder, as a `.env` made by venv is.
     pub fn of_path(path: &Path, is_folder: bool) -> Option<Self> {
         path.iter()
             .find_map(Self::of_folder)
             .or_else(|| path.file_name().filter(|_| !is_folder).and_then(Self::of_file))
+    }
+
+    pub fn of_name(name: &OsStr) -> Option<Self> {
+        Self::of_file(name).or_else(|| Self::of_folder(name))
+    }
+
+    /// Packages ship keys for their own tests and need them. An env file there may still be the user's.
+    pub fn is_published(path: &Path) -> bool {
+        super::is_in_packages(path)
+            && !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"))
     }
 
     pub fn of_folder(name: &OsStr) -> Option<Self> {

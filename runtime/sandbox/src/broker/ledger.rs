@@ -1,0 +1,117 @@
+//! Who inside may have made a change that the watcher reports. inotify does not say.
+//!
+//! A thread enters the ledger before any call of its can create or write a file, and leaves only after that call
+//! has surely ended and its events were read. So with an empty ledger, a change is the host's.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ffi::{OsStr, OsString};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::policy::credentials::Suspect;
+use crate::processes::Process;
+
+const MAX_ATTEMPTS: usize = 64;
+
+pub(crate) struct Ledger {
+    workspace: PathBuf,
+    entries: Mutex<Entries>,
+}
+
+#[derive(Default)]
+struct Entries {
+    calls: u64,
+    writers: HashMap<i32, Writer>,
+    attempts: VecDeque<PathBuf>,
+}
+
+#[derive(Clone, Default)]
+struct Writer {
+    last_call: u64,
+    /// The credential-shaped names that it wrote to.
+    claims: HashSet<OsString>,
+}
+
+/// What could be said of the changes that were read before it was taken.
+#[derive(Default)]
+pub(crate) struct Suspicion {
+    pub anyone_wrote: bool,
+    pub claims: HashSet<OsString>,
+}
+
+/// Writers whose calls had ended, each with the last of them.
+pub(crate) struct Finished(Vec<(i32, u64)>);
+
+impl Ledger {
+    pub fn new(workspace: PathBuf) -> Self {
+        Self { workspace, entries: Mutex::default() }
+    }
+
+    pub(super) fn note_writer(&self, thread: i32, claim: Option<&OsStr>) {
+        let entries = &mut *self.entries();
+        entries.calls += 1;
+        let writer = entries.writers.entry(thread).or_default();
+        writer.last_call = entries.calls;
+        writer.claims.extend(claim.map(OsStr::to_owned));
+    }
+
+    /// Remembers a write that may be refused, to tell it from a read when the error is explained.
+    pub(super) fn note_attempt(&self, path: &Path) {
+        let is_free = [self.workspace.as_path(), Path::new("/tmp"), Path::new("/dev")]
+            .iter()
+            .any(|it| path.starts_with(it));
+        let leaves = path.is_absolute() && !is_free || path.components().any(|it| it == Component::ParentDir);
+        if leaves || path.file_name().is_some_and(|name| Suspect::of_name(name).is_some()) {
+            let attempts = &mut self.entries().attempts;
+            attempts.truncate(MAX_ATTEMPTS - 1);
+            attempts.push_front(path.to_owned());
+        }
+    }
+
+    pub fn take_attempts(&self) -> Vec<PathBuf> {
+        std::mem::take(&mut self.entries().attempts).into()
+    }
+
+    pub fn suspicion(&self) -> Suspicion {
+        let writers = &self.entries().writers;
+        Suspicion {
+            anyone_wrote: !writers.is_empty(),
+            claims: writers.values().flat_map(|it| it.claims.iter().cloned()).collect(),
+        }
+    }
+
+    /// Take this, then read the events, then give it to [`Self::forget`].
+    pub fn finished(&self) -> Finished {
+        let writers = self.entries().writers.clone();
+        let has_finished = |thread: i32, writer: &Writer| {
+            Process::read(Path::new("/proc"), thread)
+                .is_none_or(|it| !it.is_busy && !holds_open(thread, &writer.claims))
+        };
+        Finished(
+            writers
+                .into_iter()
+                .filter(|(thread, writer)| has_finished(*thread, writer))
+                .map(|(thread, it)| (thread, it.last_call))
+                .collect(),
+        )
+    }
+
+    pub fn forget(&self, Finished(finished): Finished) {
+        let writers = &mut self.entries().writers;
+        for (thread, last_call) in finished {
+            if writers.get(&thread).is_some_and(|writer| writer.last_call == last_call) {
+                writers.remove(&thread);
+            }
+        }
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn holds_open(thread: i32, names: &HashSet<OsString>) -> bool {
+    let descriptors = || std::fs::read_dir(format!("/proc/{thread}/fd")).into_iter().flatten().flatten();
+    let is_named = |file: PathBuf| file.file_name().is_some_and(|name| names.contains(name));
+    !names.is_empty() && descriptors().flat_map(|it| it.path().read_link()).any(is_named)
+}

@@ -1,0 +1,126 @@
+//! Sees the system calls by which a command creates, renames, removes or connects, before they run.
+//!
+//! Mounts deny, and the broker permits or explains. It reads a call's arguments from the command's memory, which
+//! can change before the kernel reads them, so letting a call go on is never what keeps anything safe. What it
+//! permits beyond the mounts, the realm process does itself.
+
+mod calls;
+pub(crate) mod ledger;
+
+use std::io;
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustix::fs::{Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
+use tokio::sync::mpsc;
+
+pub(crate) use self::calls::{CONDITIONAL_OPENS, brokered};
+use self::ledger::Ledger;
+use crate::policy::control;
+use crate::policy::credentials::Suspect;
+use crate::{guard, handle, sys};
+
+pub(crate) enum Act {
+    Create(Spot),
+    /// Opens for writing what is there already.
+    Modify(Spot),
+    Rename {
+        from: Spot,
+        to: Spot,
+    },
+    Remove {
+        spot: Spot,
+        is_folder: bool,
+    },
+    Connect(SocketAddr),
+}
+
+/// A path as a system call names it.
+pub(crate) struct Spot {
+    folder: i32,
+    path: PathBuf,
+}
+
+/// A call that waits for the realm process's word. Dropping it lets the call go on.
+pub(crate) struct Appeal {
+    pub act: Act,
+    pub thread: i32,
+    /// The call's result, if the kernel is not to run it.
+    pub verdict: Option<Result<(), Errno>>,
+    id: u64,
+    listener: Arc<OwnedFd>,
+}
+
+impl Drop for Appeal {
+    fn drop(&mut self) {
+        sys::answer_notification(self.listener.as_fd(), self.id, self.verdict);
+    }
+}
+
+impl Spot {
+    /// The absolute path, with the links in its folder resolved. It says what the command asks for, and proves nothing.
+    pub fn resolve(&self, thread: i32) -> Option<PathBuf> {
+        let (start, how) = match self.folder {
+            _ if self.path.is_absolute() => ("root".into(), ResolveFlags::IN_ROOT),
+            libc::AT_FDCWD => ("cwd".into(), ResolveFlags::NO_MAGICLINKS),
+            folder => (format!("fd/{folder}"), ResolveFlags::NO_MAGICLINKS),
+        };
+        let start = handle::open(format!("/proc/{thread}/{start}")).ok()?;
+        let parent = std::path::Path::new(".").join(self.path.parent()?);
+        let parent =
+            rustix::fs::openat2(start, parent, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how).ok()?;
+        Some(handle::path_of(&parent).read_link().ok()?.join(self.path.file_name()?))
+    }
+}
+
+/// Answers on a thread of its own, since every such call of every command waits for it.
+pub(crate) fn start(listener: OwnedFd, ledger: Arc<Ledger>) -> io::Result<mpsc::UnboundedReceiver<Appeal>> {
+    let (appeals, received) = mpsc::unbounded_channel();
+    let listener = Arc::new(listener);
+    sys::wake_on_same_core(listener.as_fd());
+    let serve = move || {
+        while let Some(call) = sys::next_notification(listener.as_fd()) {
+            let (thread, act) = (call.pid as i32, calls::decode(&call));
+            match &act {
+                Some(Act::Remove { spot, .. }) => ledger.note_attempt(&spot.path),
+                Some(Act::Connect(_)) => {}
+                Some(Act::Create(spot) | Act::Modify(spot) | Act::Rename { to: spot, .. }) => {
+                    ledger.note_attempt(&spot.path);
+                    ledger.note_writer(
+                        thread,
+                        spot.path.file_name().filter(|name| Suspect::of_name(name).is_some()),
+                    );
+                }
+                // A path that cannot be read now may be there when the kernel looks.
+                None if calls::may_write(&call) => ledger.note_writer(thread, None),
+                None => {}
+            }
+            match act.filter(needs_a_word) {
+                Some(act) => drop(appeals.send(Appeal {
+                    act,
+                    thread,
+                    verdict: None,
+                    id: call.id,
+                    listener: Arc::clone(&listener),
+                })),
+                None => sys::answer_notification(listener.as_fd(), call.id, None),
+            }
+        }
+    };
+    std::thread::Builder::new().name("realm-broker".into()).spawn(serve).map(|_| received)
+}
+
+fn needs_a_word(act: &Act) -> bool {
+    let is_control = |name: &std::ffi::OsStr| {
+        control::is_candidate(name) || control::GIT_ENTRIES.iter().any(|it| name == *it)
+    };
+    match act {
+        Act::Create(spot) | Act::Rename { to: spot, .. } => spot.path.file_name().is_some_and(is_control),
+        Act::Remove { spot, .. } => spot.path.file_name().is_some_and(guard::may_be_removable),
+        Act::Modify(_) => false,
+        Act::Connect(_) => true,
+    }
+}

@@ -1,0 +1,180 @@
+//! Reads git's config format as git does, and refuses what git would refuse.
+
+use std::iter::Peekable;
+use std::ops::Range;
+use std::str::CharIndices;
+
+use realm_core::secrets::{self, MASK};
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// `section.name` or `section.subsection.name`, in lower case but for the subsection.
+    pub key: String,
+    pub value: String,
+    pub span: Range<usize>,
+}
+
+type Characters<'a> = Peekable<CharIndices<'a>>;
+
+pub fn parse(text: &str) -> Option<Vec<Entry>> {
+    // Git would end a name or value at a NUL, and so see another one.
+    let mut characters = Some(text).filter(|text| !text.contains('\0'))?.char_indices().peekable();
+    characters.next_if(|(_, it)| *it == '\u{feff}');
+    let (mut entries, mut section) = (Vec::new(), None);
+    while let Some((start, first)) = characters.next() {
+        match first {
+            ' ' | '\t' | '\r' | '\n' => {}
+            '#' | ';' => skip_line(&mut characters),
+            '[' => section = Some(header(&mut characters)?),
+            _ if first.is_ascii_alphabetic() => {
+                let name = format!("{first}{}", word(&mut characters, "-")).to_ascii_lowercase();
+                let value = value(&mut characters)?;
+                let end = characters.peek().map_or(text.len(), |(at, _)| *at);
+                entries.push(Entry { key: format!("{}.{name}", section.as_ref()?), value, span: start..end });
+            }
+            _ => return None,
+        }
+    }
+    Some(entries)
+}
+
+fn word(characters: &mut Characters<'_>, also: &str) -> String {
+    std::iter::from_fn(|| characters.next_if(|(_, it)| it.is_ascii_alphanumeric() || also.contains(*it)))
+        .map(|(_, it)| it)
+        .collect()
+}
+
+fn skip_line(characters: &mut Characters<'_>) {
+    while characters.next_if(|(_, it)| *it != '\n').is_some() {}
+}
+
+fn skip_blanks(characters: &mut Characters<'_>) {
+    while characters.next_if(|(_, it)| " \t\r".contains(*it)).is_some() {}
+}
+
+fn header(characters: &mut Characters<'_>) -> Option<String> {
+    let mut section = word(characters, "-.").to_ascii_lowercase();
+    if characters.next_if(|(_, it)| *it == ']').is_some() {
+        return Some(section);
+    }
+    skip_blanks(characters);
+    characters.next_if(|(_, it)| *it == '"')?;
+    section.push('.');
+    loop {
+        match characters.next_if(|(_, it)| *it != '\n')?.1 {
+            '"' => return characters.next_if(|(_, it)| *it == ']').map(|_| section),
+            '\\' => section.push(characters.next_if(|(_, it)| *it != '\n')?.1),
+            other => section.push(other),
+        }
+    }
+}
+
+/// Stops before the line's end.
+fn value(characters: &mut Characters<'_>) -> Option<String> {
+    skip_blanks(characters);
+    match characters.next_if(|(_, it)| *it != '\n') {
+        None => return Some("true".into()),
+        Some((_, '=')) => skip_blanks(characters),
+        Some(_) => return None,
+    }
+    let (mut value, mut kept, mut is_quoted) = (String::new(), 0, false);
+    while let Some((_, character)) = characters.next_if(|(_, it)| *it != '\n') {
+        match character {
+            '#' | ';' if !is_quoted => skip_line(characters),
+            ' ' | '\t' | '\r' if !is_quoted => value.push(character),
+            _ => {
+                match character {
+                    '"' => is_quoted = !is_quoted,
+                    '\\' => value.extend(escaped(characters)?),
+                    other => value.push(other),
+                }
+                kept = value.len();
+            }
+        }
+    }
+    value.truncate(kept);
+    (!is_quoted).then_some(value)
+}
+
+fn escaped(characters: &mut Characters<'_>) -> Option<Option<char>> {
+    match characters.next()?.1 {
+        '\n' => Some(None),
+        '\r' => characters.next_if(|(_, it)| *it == '\n').map(|_| None),
+        'n' => Some(Some('\n')),
+        't' => Some(Some('\t')),
+        'b' => Some(Some('\u{8}')),
+        same @ ('\\' | '"') => Some(Some(same)),
+        _ => None,
+    }
+}
+
+/// A repository's config as commands see it, line for line. Signing is off there, since no key comes in.
+pub fn shown(text: &str) -> Vec<String> {
+    let show = |(index, line): (usize, &str)| {
+        let without_login = secrets::mask(line).replace(&format!("://{MASK}@"), "://");
+        // A branch may well be called `auth`.
+        if line.contains("refs/") && !line.contains("://") {
+            line.into()
+        } else if without_login.contains(MASK) || turns_on_signing(line) {
+            format!("\t# hidden by Realm: line {}\n", index + 1)
+        } else {
+            without_login
+        }
+    };
+    text.split_inclusive('\n').enumerate().map(show).collect()
+}
+
+pub fn turns_on_signing(line: &str) -> bool {
+    line.trim_start().to_ascii_lowercase().starts_with("gpgsign")
+}
+
+/// Puts back into an edited copy the lines that [`shown`] changed.
+pub fn restore(edited: &str, real: &str) -> String {
+    let mut changed: Vec<_> = std::iter::zip(shown(real), real.split_inclusive('\n'))
+        .filter(|(shown, real)| shown != real)
+        .collect();
+    let restore = |line: &str| match changed.iter().position(|(shown, _)| shown.trim_end() == line.trim_end())
+    {
+        Some(index) => format!("{}\n", changed.remove(index).1.trim_end_matches('\n')),
+        None => line.to_owned(),
+    };
+    edited.split_inclusive('\n').map(restore).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_every_entry_that_git_finds() {
+        for text in [
+            "\u{feff}[Core]\r\n\tBare = false ; note\r\n\tflag\r\n",
+            "[user]name=a[core]\n[a \"B\\\"]\"] k = \" x#\" y \\\n z\n[old.Style]\nk=\\t\n",
+            "[user]\nname = a \\\n[core]\nfsmonitor = hidden\n# comment \\\n[core] pager = seen # \\\neditor = too",
+            "[user]\nname = a\r[core]\rpager = b\n",
+        ] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, text).unwrap();
+            let git = std::process::Command::new("git")
+                .args(["config", "-z", "--list", "--file"])
+                .arg(file.path())
+                .output();
+            let expected = String::from_utf8(git.unwrap().stdout).unwrap().replace("flag\0", "flag\ntrue\0");
+            let found: String =
+                parse(text).unwrap().iter().map(|it| format!("{}\n{}\0", it.key, it.value)).collect();
+            assert_eq!(found, expected, "{text:?}");
+        }
+        for broken in ["k = v", "[a]\nk = \"open", "[a]\nk v", "[a \"b\nc\"]", "[a]\nk = \\x", "[a \"b\0\"]"]
+        {
+            assert!(parse(broken).is_none(), "{broken:?}");
+        }
+    }
+
+    #[test]
+    fn credentials_are_hidden_and_survive_an_edit() {
+        let real = "[remote \"o\"]\n\turl = https://me:pw@example.test/r\n[http]\n\textraheader = Authorization: basic pw\n";
+        let copy = shown(real).concat();
+        assert!(!copy.contains("pw") && copy.contains("https://example.test/r"), "{copy}");
+        assert_eq!(restore(&format!("[a]\n{copy}[b]\n"), real), format!("[a]\n{real}[b]\n"));
+    }
+}

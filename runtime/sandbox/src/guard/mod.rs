@@ -1,0 +1,288 @@
+//! Protects what lies inside a folder that commands can see: secrets, git's control files, and what hosts run.
+//!
+//! A watcher tells what changed. What the host put there gets a cover, a mount that hides it or makes it
+//! read-only, so the folder itself never holds a placeholder. A mount cannot cover a name that does not exist
+//! yet, so what a command plants is moved to quarantine.
+
+mod appeals;
+mod control;
+pub(crate) mod memory;
+mod quarantine;
+mod repository;
+mod root;
+mod secrets;
+mod tracked;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::Metadata;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::appeals::may_be_removable;
+use self::memory::{Memory, Role};
+pub(crate) use self::root::Identity;
+use self::root::{Root, Slot, identity};
+pub(crate) use self::tracked::Inquiry;
+use self::tree::{Touch, Tree};
+use crate::broker::ledger::Suspicion;
+use crate::mounts::cover::Cover;
+use crate::policy::control as control_names;
+use crate::policy::credentials::Suspect;
+use crate::policy::grants::{Grants, Kind};
+use crate::{Denial, Layout};
+
+/// Names that tell of a repository, beside those that it obeys.
+const GIT_NAMES: [&str; 5] = [".git", "HEAD", "objects", "refs", "index"];
+
+pub(crate) struct Guard {
+    root: Root,
+    tree: Tree,
+    is_writable: bool,
+    /// Every credential-shaped entry, and whether it is hidden.
+    secrets: BTreeMap<PathBuf, (Identity, bool)>,
+    /// Hidden files that git may track, and has not been asked about.
+    unasked: BTreeSet<PathBuf>,
+    /// Control files and `.git` files.
+    controls: BTreeSet<PathBuf>,
+    /// Folders that are, or may become, a repository's.
+    repositories: BTreeSet<PathBuf>,
+    /// Entries that a command may have made, and that are not dealt with yet.
+    planted: BTreeSet<PathBuf>,
+    /// Names that are covered. Commands cannot replace those, so whatever appears there is the host's.
+    trusted: HashSet<Slot>,
+    /// Those of them that belong to a repository.
+    git_slots: HashSet<Slot>,
+    /// Ordinary names that have a role.
+    role_names: HashSet<OsString>,
+    closed: BTreeSet<PathBuf>,
+    needs_audit: bool,
+    /// Covers to be made.
+    covers: BTreeMap<PathBuf, Cover>,
+}
+
+/// What all guards of a sandbox share during one look.
+pub(crate) struct Round<'a> {
+    pub layout: &'a Layout,
+    pub grants: &'a Grants,
+    pub memory: &'a mut Memory,
+    pub denials: &'a mut Vec<Denial>,
+    /// The folders in which a repository may lie.
+    pub writable_roots: &'a [PathBuf],
+    /// No command is in the middle of its work, such as building a repository.
+    pub is_at_rest: bool,
+    pub has_processes: bool,
+}
+
+impl Guard {
+    pub fn new(path: &Path, is_writable: bool, sandbox_root: BorrowedFd<'_>) -> io::Result<Self> {
+        let (
+            secrets,
+            unasked,
+            controls,
+            repositories,
+            planted,
+            trusted,
+            git_slots,
+            role_names,
+            closed,
+            covers,
+        ) = Default::default();
+        let (root, tree, needs_audit) = (Root::new(path, sandbox_root)?, Tree::new(), false);
+        Ok(Self {
+            root,
+            tree,
+            is_writable,
+            secrets,
+            unasked,
+            controls,
+            repositories,
+            planted,
+            trusted,
+            git_slots,
+            role_names,
+            closed,
+            needs_audit,
+            covers,
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.root.path
+    }
+
+    pub fn inner(&self) -> BorrowedFd<'_> {
+        self.root.inner.as_fd()
+    }
+
+    pub fn events(&self) -> Option<BorrowedFd<'_>> {
+        self.tree.events()
+    }
+
+    /// Looks at everything again, as after a change of grants.
+    pub fn reconsider<'a>(&mut self, other_roots: impl Iterator<Item = &'a Path>) {
+        let beneath = other_roots.filter_map(|other| other.strip_prefix(&self.root.path).ok());
+        self.tree.skipped = beneath.filter(|it| !it.as_os_str().is_empty()).map(Path::to_owned).collect();
+        self.tree.rescan(Path::new(""));
+    }
+
+    /// `suspicion` is asked after the changes are read. Returns whether there were any to deal with.
+    pub fn look(&mut self, round: &mut Round<'_>, suspicion: impl FnOnce() -> Suspicion) -> io::Result<bool> {
+        let is_git_name =
+            |name: &OsStr| GIT_NAMES.iter().chain(&control_names::GIT_ENTRIES).any(|it| name == *it);
+        let changes = self.tree.changes(&self.root, &|name| {
+            Suspect::of_name(name).is_some()
+                || is_git_name(name)
+                || control_names::is_candidate(name)
+                || self.role_names.contains(name)
+        });
+        let suspicion =
+            if changes.any || !changes.touched.is_empty() { suspicion() } else { Suspicion::default() };
+        let mut found_any = !changes.touched.is_empty();
+        for path in changes.renamed {
+            self.want(&path, Cover::None);
+        }
+        for (path, touch) in &changes.touched {
+            let name = path.file_name().unwrap_or_default();
+            self.consider_secret(round, path, suspicion.claims.contains(name));
+            // A descriptor that was opened long ago can still write.
+            let is_doubtful = suspicion.anyone_wrote || *touch == Touch::Content && round.has_processes;
+            self.sort_out(round, path, is_doubtful);
+        }
+        for folder in changes.closed {
+            self.consider_closed(folder, suspicion.anyone_wrote);
+        }
+        // Any new link could lie on the way of a `.git` file.
+        self.needs_audit |= changes.any && self.controls.iter().any(|path| path.ends_with(".git"));
+        if round.is_at_rest {
+            self.open_closed_folders();
+            self.needs_audit |=
+                self.planted.iter().any(|path| self.controls.contains(path) || self.is_repository(path));
+        }
+        if std::mem::take(&mut self.needs_audit) && self.is_writable {
+            found_any = true;
+            self.audit_repositories(round)
+                .and_then(|()| self.audit_controls(round))
+                .inspect_err(|_| self.needs_audit = true)?;
+        }
+        Ok(found_any)
+    }
+
+    /// They stay due until [`Self::covers_are_made`].
+    pub fn covers(&self) -> Vec<(OsString, Cover)> {
+        self.covers.iter().map(|(path, cover)| (path.into(), cover.clone())).collect()
+    }
+
+    pub fn covers_are_made(&mut self) {
+        self.covers.clear();
+    }
+
+    /// Notes a touched entry for the next audit.
+    fn sort_out(&mut self, round: &Round<'_>, path: &Path, is_doubtful: bool) {
+        let (name, folder) = (path.file_name().unwrap_or_default(), path.parent().unwrap_or(path));
+        let is_control =
+            control_names::rule_of(path, true).is_some() || self.role(round, path) == Some(Role::Control);
+        if name == "index" {
+            return self.index_changed();
+        }
+        if is_control || name == ".git" {
+            self.controls.insert(path.to_owned());
+            self.planted.extend(is_doubtful.then(|| path.to_owned()));
+            self.needs_audit = true;
+        } else if GIT_NAMES.iter().chain(&control_names::GIT_ENTRIES).any(|it| name == *it) {
+            self.repositories.extend((name == "HEAD").then(|| folder.to_owned()));
+            self.planted.extend(is_doubtful.then(|| folder.to_owned()));
+            self.needs_audit |= self.repositories.contains(folder);
+        }
+    }
+
+    /// A folder that cannot be listed could hold anything. The host's is hidden; a command's is opened when it ends.
+    fn consider_closed(&mut self, folder: PathBuf, is_doubtful: bool) {
+        if is_doubtful && self.is_writable && self.root.open(&folder, rustix::fs::OFlags::RDONLY).is_err() {
+            self.closed.insert(folder);
+        } else {
+            self.want(&folder, Cover::Hidden);
+        }
+    }
+
+    fn open_closed_folders(&mut self) {
+        for folder in std::mem::take(&mut self.closed) {
+            self.root.unlock(&folder);
+            self.tree.rescan(&folder);
+        }
+    }
+
+    /// Whether the last look left something for another.
+    pub fn is_unsettled(&self) -> bool {
+        self.tree.has_new_folders()
+    }
+
+    fn role(&self, round: &Round<'_>, path: &Path) -> Option<Role> {
+        round.memory.roles.get(self.root.path.join(path).as_os_str()).copied()
+    }
+
+    /// Extends protection to where a link or a setting in `folder` leads, if that is in here.
+    fn assign(&mut self, round: &mut Round<'_>, folder: &Path, target: &Path, role: Role) {
+        let absolute = self.root.absolute(folder, target);
+        let Some(path) = absolute.strip_prefix(&self.root.path).ok().filter(|it| !it.as_os_str().is_empty())
+        else {
+            return;
+        };
+        self.role_names.extend(path.file_name().map(OsStr::to_owned));
+        if round.memory.roles.insert(absolute.clone().into(), role) != Some(role) {
+            match role {
+                Role::Secret => self.consider_secret(round, path, false),
+                Role::Control => self.sort_out(round, path, false),
+            }
+        }
+    }
+
+    fn is_granted(&self, round: &Round<'_>, kind: Kind, path: &Path) -> bool {
+        round.grants.names(kind, &self.root.path.join(path))
+    }
+
+    /// The kernel knows which covers stand, so nothing here can get out of step with it.
+    fn want(&mut self, path: &Path, wanted: Cover) {
+        let same_file = |one: &Metadata, other: Option<Metadata>| {
+            other.is_some_and(|it| (it.dev(), it.ino()) == (one.dev(), one.ino()))
+        };
+        let stands = match (self.root.cover(path), &wanted) {
+            (cover, Cover::None) => cover.is_none(),
+            (None, _) => false,
+            (Some(cover), Cover::ReadOnly) => same_file(&cover, self.root.metadata(path)),
+            (Some(cover), Cover::StandIn(file)) => same_file(&cover, file.metadata().ok()),
+            (Some(cover), Cover::Hidden) => !cover.is_file() && !same_file(&cover, self.root.metadata(path)),
+        };
+        if stands {
+            self.covers.remove(path);
+        } else {
+            self.covers.insert(path.to_owned(), wanted);
+        }
+    }
+
+    /// Shows other content in a file's place. A stand-in that is mounted changes at once.
+    fn want_stand_in(&mut self, layout: &Layout, path: &Path, content: &[u8]) -> io::Result<()> {
+        let Some(covered) = self.root.metadata(path) else { return Ok(()) };
+        let (inode, born) = identity(&covered);
+        let born =
+            born.and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default().as_nanos();
+        let stand_in = layout.stand_ins().join(format!("{inode:x}-{born:x}"));
+        if std::fs::read(&stand_in).ok().as_deref() != Some(content) {
+            std::fs::create_dir_all(layout.stand_ins())?;
+            let file = std::fs::File::options().write(true).create(true).truncate(false).open(&stand_in)?;
+            overwrite(&file, content)?;
+            file.set_permissions(PermissionsExt::from_mode(covered.mode() & 0o777 | 0o600))?;
+        }
+        self.want(path, Cover::StandIn(stand_in));
+        Ok(())
+    }
+}
+
+/// In the same inode, since a new one would lose the mount. It is never seen empty.
+fn overwrite(file: &std::fs::File, content: &[u8]) -> io::Result<()> {
+    file.write_all_at(content, 0)?;
+    file.set_len(content.len() as u64)
+}

@@ -1,0 +1,133 @@
+//! Reaches into a guarded folder from outside. No path is followed through a link or out of the folder.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags};
+use rustix::io::Errno;
+
+use crate::handle;
+use crate::policy::credentials::INSPECTED_BYTES;
+
+/// One file for as long as it exists. An inode's number alone is reused at once.
+pub(crate) type Identity = (u64, Option<SystemTime>);
+
+/// A name in one folder, wherever that folder is moved.
+pub(super) type Slot = (Identity, OsString);
+
+pub(crate) fn identity(metadata: &Metadata) -> Identity {
+    (metadata.ino(), metadata.created().ok())
+}
+
+pub(super) struct Root {
+    pub path: PathBuf,
+    /// The folder as the host has it.
+    outer: OwnedFd,
+    /// The same as commands have it, with its covers.
+    pub inner: OwnedFd,
+}
+
+impl Root {
+    pub fn new(path: &Path, sandbox_root: BorrowedFd<'_>) -> io::Result<Self> {
+        let how = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
+        let inner =
+            rustix::fs::openat2(sandbox_root, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how)?;
+        let outer = handle::open(path)?;
+        if rustix::fs::fstat(&inner)?.st_ino != rustix::fs::fstat(&outer)?.st_ino {
+            return Err(io::Error::other("it was moved inside the sandbox; run `realm down`"));
+        }
+        Ok(Self { path: path.to_owned(), outer, inner })
+    }
+
+    pub fn open(&self, path: &Path, flags: OFlags) -> io::Result<File> {
+        match handle::open_beneath(self.outer.as_fd(), path, flags) {
+            // A command can close a folder of the user's to hide what it put there.
+            Err(Errno::ACCESS) if self.unlock_folders_above(path) => {
+                Ok(handle::open_beneath(self.outer.as_fd(), path, flags)?.into())
+            }
+            opened => Ok(opened?.into()),
+        }
+    }
+
+    pub fn parent<'a>(&self, path: &'a Path) -> io::Result<(File, &'a OsStr)> {
+        let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
+        Ok((self.open(parent, OFlags::PATH | OFlags::DIRECTORY)?, name))
+    }
+
+    /// Of the entry itself, also if it is a link.
+    pub fn metadata(&self, path: &Path) -> Option<Metadata> {
+        self.open(path, OFlags::PATH).ok()?.metadata().ok()
+    }
+
+    pub fn slot(&self, path: &Path) -> Option<Slot> {
+        let (parent, name) = self.parent(path).ok()?;
+        Some((identity(&parent.metadata().ok()?), name.to_owned()))
+    }
+
+    /// A regular file of modest size.
+    pub fn read(&self, path: &Path) -> Option<Vec<u8>> {
+        self.read_up_to(path, INSPECTED_BYTES)
+    }
+
+    pub fn read_up_to(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        let handle = self.open(path, OFlags::PATH).ok()?;
+        handle.metadata().ok().filter(|it| it.is_file() && it.len() <= limit)?;
+        let mut bytes = Vec::new();
+        File::open(handle::path_of(&handle)).ok()?.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+    }
+
+    pub fn read_link(&self, path: &Path) -> Option<PathBuf> {
+        let (parent, name) = self.parent(path).ok()?;
+        handle::path_of(&parent).join(name).read_link().ok()
+    }
+
+    pub fn names_in(&self, folder: &Path) -> Vec<OsString> {
+        let entries = self
+            .open(folder, OFlags::PATH | OFlags::DIRECTORY)
+            .and_then(|it| handle::path_of(&it).read_dir());
+        entries.into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
+    }
+
+    /// Where a path that is written in `folder` leads, by its names alone.
+    pub fn absolute(&self, folder: &Path, target: &Path) -> PathBuf {
+        crate::view::without_dots(&self.path.join(folder).join(target))
+    }
+
+    /// What commands find at the path, if it is a cover.
+    pub fn cover(&self, path: &Path) -> Option<Metadata> {
+        let seen = File::from(handle::open_beneath(self.inner.as_fd(), path, OFlags::PATH).ok()?);
+        let status = rustix::fs::statx(&seen, "", AtFlags::EMPTY_PATH, StatxFlags::empty()).ok()?;
+        let is_read_only = || {
+            rustix::fs::fstatvfs(&seen)
+                .is_ok_and(|it| it.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY))
+        };
+        (status.stx_attributes.contains(StatxAttributes::MOUNT_ROOT) && is_read_only())
+            .then(|| seen.metadata().ok())?
+    }
+
+    /// Gives the owner back the right to list, enter and change a folder. Tells whether that changed anything.
+    pub fn unlock(&self, folder: &Path) -> bool {
+        let Ok(handle) = handle::open_beneath(self.outer.as_fd(), folder, OFlags::PATH | OFlags::DIRECTORY)
+            .map(File::from)
+        else {
+            return false;
+        };
+        let mode = handle.metadata().map_or(0o700, |it| it.mode());
+        mode & 0o700 != 0o700
+            && std::fs::set_permissions(handle::path_of(&handle), PermissionsExt::from_mode(mode | 0o700))
+                .is_ok()
+    }
+
+    fn unlock_folders_above(&self, path: &Path) -> bool {
+        let is_closed = |folder: &&Path| {
+            handle::open_beneath(self.outer.as_fd(), &folder.join("."), OFlags::PATH).is_err()
+        };
+        let above: Vec<_> = path.ancestors().skip(1).collect();
+        above.into_iter().rev().filter(is_closed).filter(|folder| self.unlock(folder)).count() > 0
+    }
+}

@@ -1,0 +1,71 @@
+//! Hides credential-shaped files, unless commands know their content anyway.
+
+use std::path::Path;
+
+use super::memory::Role;
+use super::root::identity;
+use super::{Guard, Identity, Round};
+use crate::mounts::cover::Cover;
+use crate::policy::credentials::Suspect;
+use crate::policy::grants::Kind;
+
+impl Guard {
+    /// `is_claimed` if a command was writing to a file of this name.
+    pub(super) fn consider_secret(&mut self, round: &mut Round<'_>, path: &Path, is_claimed: bool) {
+        let name = path.file_name().unwrap_or_default();
+        let linked = (self.role(round, path) == Some(Role::Secret)).then_some(Suspect::LINKED);
+        if Suspect::of_name(name).or(linked).is_none() {
+            return;
+        }
+        self.secrets.remove(path);
+        self.tree.watch_content(&self.root, path);
+        let Some(file) = self.root.metadata(path) else { return };
+        let suspect =
+            if file.is_dir() { Suspect::of_folder(name) } else { Suspect::of_file(name).or(linked) };
+        let Some(suspect) = suspect else { return };
+        let was_hidden = round.memory.hidden.contains(&identity(&file));
+        if is_claimed && !was_hidden {
+            round.memory.learn(&file);
+        }
+        let is_shown = round.memory.knows(&file)
+            || [Kind::Read, Kind::Write].iter().any(|kind| self.is_granted(round, *kind, path))
+            || !was_hidden && Suspect::is_published(path);
+        if let Some(target) = self.root.read_link(path) {
+            if !is_shown {
+                self.assign(round, path.parent().unwrap_or(path), &target, Role::Secret);
+            }
+        } else if is_shown || !suspect.is_credential(|| self.root.read(path)) {
+            let is_read_only =
+                self.is_granted(round, Kind::Read, path) && !self.is_granted(round, Kind::Write, path);
+            self.want(path, if is_read_only { Cover::ReadOnly } else { Cover::None });
+        } else {
+            round.memory.hide(&file);
+            self.unasked.extend(file.is_file().then(|| path.to_owned()));
+            self.want(path, Cover::Hidden);
+            self.secrets.insert(path.to_owned(), (identity(&file), true));
+        }
+        self.secrets.entry(path.to_owned()).or_insert((identity(&file), false));
+    }
+
+    pub fn secret_files(&self) -> impl Iterator<Item = Identity> {
+        self.secrets.values().map(|(file, _)| *file)
+    }
+
+    /// Patterns that keep git from trying to add what is hidden, each relative to its repository.
+    pub fn ignore_patterns(&self) -> impl Iterator<Item = String> {
+        let hidden = self.secrets.iter().filter(|(_, (_, is_hidden))| *is_hidden);
+        hidden.filter_map(|(path, _)| {
+            let relative = path.strip_prefix(self.worktree_of(path).unwrap_or(Path::new(""))).ok()?;
+            let escape = |it: char| match it {
+                '\\' | '*' | '?' | '[' | ' ' => format!("\\{it}"),
+                '\n' | char::REPLACEMENT_CHARACTER => "*".into(),
+                _ => it.into(),
+            };
+            Some(format!("/{}\n", relative.to_string_lossy().chars().map(escape).collect::<String>()))
+        })
+    }
+
+    pub(super) fn worktree_of<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors().skip(1).find(|folder| self.root.metadata(&folder.join(".git")).is_some())
+    }
+}

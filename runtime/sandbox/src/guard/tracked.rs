@@ -1,0 +1,103 @@
+//! Secrets that git tracks. Commands can read the tracked version from the repository, so that is what they see.
+//!
+//! Git then finds the file unchanged: it is neither committed as empty nor with the user's edits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+
+use super::{Guard, Round};
+use crate::mounts::cover::Cover;
+
+const MAX_INDEX_BYTES: u64 = 1 << 30;
+
+/// A question for `git cat-file --batch`, which runs inside the sandbox.
+pub(crate) struct Inquiry {
+    pub worktree: PathBuf,
+    pub input: Vec<u8>,
+    files: Vec<PathBuf>,
+}
+
+impl Guard {
+    pub(super) fn index_changed(&mut self) {
+        self.unasked.extend(
+            self.secrets.iter().filter(|(_, (_, is_hidden))| *is_hidden).map(|(path, _)| path.clone()),
+        );
+    }
+
+    pub fn take_inquiries(&mut self) -> Vec<Inquiry> {
+        let mut by_worktree = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
+        for path in std::mem::take(&mut self.unasked) {
+            if let Some(worktree) =
+                self.worktree_of(&path).filter(|_| !path.as_os_str().as_encoded_bytes().contains(&b'\n'))
+            {
+                by_worktree.entry(worktree.to_owned()).or_default().push(path);
+            }
+        }
+        let inquiry = |(worktree, files): (PathBuf, Vec<PathBuf>)| {
+            let line = |file: &PathBuf| {
+                [b":./", file.strip_prefix(&worktree).unwrap_or(file).as_os_str().as_encoded_bytes(), b"\n"]
+                    .concat()
+            };
+            let input = files.iter().flat_map(line).collect();
+            self.may_track(&worktree, &files).then(|| Inquiry {
+                worktree: self.root.path.join(&worktree),
+                input,
+                files,
+            })
+        };
+        by_worktree.into_iter().filter_map(inquiry).collect()
+    }
+
+    /// Spares the usual repository, whose secrets are not tracked, a run of git. Up to version 3 an index holds
+    /// its paths whole.
+    fn may_track(&self, worktree: &Path, files: &[PathBuf]) -> bool {
+        let index = self.root.read_up_to(&worktree.join(".git/index"), MAX_INDEX_BYTES);
+        let Some(index) =
+            index.filter(|it| matches!(it.get(..8), Some(b"DIRC\0\0\0\x02" | b"DIRC\0\0\0\x03")))
+        else {
+            return true;
+        };
+        let names: BTreeSet<_> = files.iter().filter_map(|file| file.file_name()).collect();
+        let has_stand_in = files.iter().any(|file| self.root.cover(file).is_some_and(|it| it.is_file()));
+        has_stand_in
+            || names.len() > 16
+            || names
+                .iter()
+                .any(|name| memmem::find(&index, &[name.as_encoded_bytes(), b"\0"].concat()).is_some())
+    }
+
+    /// Commands control the answer. It can only make them see what they put there themselves.
+    pub fn hear(&mut self, round: &mut Round<'_>, inquiry: &Inquiry, mut answer: &[u8]) -> io::Result<()> {
+        for path in &inquiry.files {
+            let tracked = next_blob(&mut answer);
+            let file = self.root.metadata(path);
+            let Some(file) = file.filter(|it| self.secrets.get(path) == Some(&(super::identity(it), true)))
+            else {
+                continue;
+            };
+            match tracked {
+                Some(tracked) if self.root.read(path).as_deref() == Some(tracked) => {
+                    round.memory.learn(&file);
+                    self.consider_secret(round, path, false);
+                }
+                Some(tracked) => self.want_stand_in(round.layout, path, tracked)?,
+                None => self.want(path, Cover::Hidden),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An answer is `ID TYPE SIZE`, the content and a newline, or one line that ends in `missing`.
+fn next_blob<'a>(answer: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (header, rest) = answer.split_at(memchr::memchr(b'\n', answer)? + 1);
+    *answer = rest;
+    let header = String::from_utf8_lossy(header);
+    let [_, kind, size] = header.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    let (content, rest) = rest.split_at_checked(size.parse().ok()?)?;
+    *answer = rest.get(1..)?;
+    (kind == "blob").then_some(content)
+}

@@ -1,0 +1,186 @@
+//! Watches a folder at every depth, and tells which entries with a name of interest were touched.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::fs::File;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use rustix::fs::{FileType, OFlags, RawDir};
+
+use super::root::Root;
+use crate::handle;
+
+const NAMES: WatchFlags =
+    WatchFlags::CREATE.union(WatchFlags::DELETE).union(WatchFlags::MOVE).union(WatchFlags::ONLYDIR);
+const CONTENT: WatchFlags = WatchFlags::MODIFY.union(WatchFlags::ATTRIB);
+/// Leaves room for one more name within the kernel's limit for a path.
+const MAX_FOLDER_PATH_BYTES: usize = 3500;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Touch {
+    /// The entry was created, removed or renamed.
+    Name,
+    Content,
+}
+
+#[derive(Default)]
+pub(super) struct Changes {
+    pub touched: BTreeMap<PathBuf, Touch>,
+    /// Folders that could not be looked into.
+    pub closed: Vec<PathBuf>,
+    /// New names of entries that had a name of interest.
+    pub renamed: Vec<PathBuf>,
+    /// Whether any name changed, of interest or not.
+    pub any: bool,
+}
+
+pub(super) struct Tree {
+    inotify: Option<OwnedFd>,
+    folders: HashMap<i32, PathBuf>,
+    files: HashMap<i32, PathBuf>,
+    /// To be scanned at the next look.
+    unseen: BTreeSet<PathBuf>,
+    /// What cannot be watched, as past the user's limit of watches, is looked at every time.
+    unwatched_folders: BTreeSet<PathBuf>,
+    unwatched_files: BTreeSet<PathBuf>,
+    /// Other guards' folders.
+    pub skipped: Vec<PathBuf>,
+}
+
+impl Tree {
+    pub fn new() -> Self {
+        let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
+        let (folders, files, unwatched_folders, unwatched_files, skipped) = Default::default();
+        Self {
+            inotify,
+            folders,
+            files,
+            unseen: [PathBuf::new()].into(),
+            unwatched_folders,
+            unwatched_files,
+            skipped,
+        }
+    }
+
+    pub fn events(&self) -> Option<BorrowedFd<'_>> {
+        self.inotify.as_ref().map(AsFd::as_fd)
+    }
+
+    /// Whether a folder waits for its first scan.
+    pub fn has_new_folders(&self) -> bool {
+        !self.unseen.is_empty()
+    }
+
+    pub fn rescan(&mut self, folder: &Path) {
+        self.unseen.insert(folder.to_owned());
+    }
+
+    /// Reports later writes to this file. Call it before reading the file.
+    pub fn watch_content(&mut self, root: &Root, path: &Path) {
+        let Some(file) =
+            root.open(path, OFlags::PATH).ok().filter(|it| it.metadata().is_ok_and(|it| it.is_file()))
+        else {
+            return;
+        };
+        match self.watch(&file, CONTENT) {
+            Some(watch) => drop(self.files.insert(watch, path.to_owned())),
+            None => drop(self.unwatched_files.insert(path.to_owned())),
+        }
+    }
+
+    pub fn changes(&mut self, root: &Root, is_of_interest: &dyn Fn(&OsStr) -> bool) -> Changes {
+        let unwatched =
+            std::mem::take(&mut self.unwatched_files).into_iter().map(|path| (path, Touch::Content));
+        let mut changes = Changes { touched: unwatched.collect(), ..Changes::default() };
+        self.read_events(&mut changes, is_of_interest);
+        self.unseen.append(&mut self.unwatched_folders);
+        let mut scanned = None::<PathBuf>;
+        for folder in std::mem::take(&mut self.unseen) {
+            if scanned.as_ref().is_none_or(|above| !folder.starts_with(above)) {
+                changes.any = true;
+                self.scan(root, scanned.insert(folder).clone(), &mut changes, is_of_interest);
+            }
+        }
+        changes
+    }
+
+    fn read_events(&mut self, changes: &mut Changes, is_of_interest: &dyn Fn(&OsStr) -> bool) {
+        let Some(inotify) = &self.inotify else { return };
+        let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+        let mut events = inotify::Reader::new(inotify, &mut buffer);
+        let mut renamed_from_interest = None;
+        while let Ok(event) = events.next() {
+            let what = event.events();
+            if what.contains(ReadFlags::QUEUE_OVERFLOW) {
+                self.unseen.insert(PathBuf::new());
+            } else if what.contains(ReadFlags::IGNORED) {
+                self.folders.remove(&event.wd()).or(self.files.remove(&event.wd()));
+            } else if let Some(file) = self.files.get(&event.wd()) {
+                changes.touched.insert(file.clone(), Touch::Content);
+            } else if let Some((folder, name)) = self.folders.get(&event.wd()).zip(event.file_name()) {
+                let name = OsStr::from_bytes(name.to_bytes());
+                changes.any = true;
+                if what.contains(ReadFlags::ISDIR) && what.intersects(ReadFlags::CREATE | ReadFlags::MOVED_TO)
+                {
+                    self.unseen.insert(folder.join(name));
+                }
+                if what.contains(ReadFlags::MOVED_TO) && renamed_from_interest == Some(event.cookie()) {
+                    changes.renamed.push(folder.join(name));
+                }
+                if is_of_interest(name) {
+                    changes.touched.entry(folder.join(name)).or_insert(Touch::Name);
+                    renamed_from_interest = what.contains(ReadFlags::MOVED_FROM).then_some(event.cookie());
+                }
+            }
+        }
+    }
+
+    /// Each folder is watched before it is listed, so that nothing slips in between.
+    fn scan(
+        &mut self,
+        root: &Root,
+        top: PathBuf,
+        changes: &mut Changes,
+        is_of_interest: &dyn Fn(&OsStr) -> bool,
+    ) {
+        let mut buffer = Vec::with_capacity(32 << 10);
+        let mut pending = vec![top];
+        while let Some(folder) = pending.pop() {
+            let opened = match root.open(&folder, OFlags::RDONLY | OFlags::DIRECTORY) {
+                _ if self.skipped.contains(&folder) => continue,
+                Ok(opened) if folder.as_os_str().len() <= MAX_FOLDER_PATH_BYTES => opened,
+                // It is gone, or was a file all along.
+                Err(_) if root.metadata(&folder).is_none_or(|it| !it.is_dir()) => continue,
+                _ => {
+                    changes.closed.push(folder);
+                    continue;
+                }
+            };
+            match self.watch(&opened, NAMES) {
+                Some(watch) => drop(self.folders.insert(watch, folder.clone())),
+                None => drop(self.unwatched_folders.insert(folder.clone())),
+            }
+            let mut entries = RawDir::new(&opened, buffer.spare_capacity_mut());
+            while let Some(Ok(entry)) = entries.next() {
+                let name = OsStr::from_bytes(entry.file_name().to_bytes());
+                if name != "." && name != ".." {
+                    pending.extend(
+                        matches!(entry.file_type(), FileType::Directory | FileType::Unknown)
+                            .then(|| folder.join(name)),
+                    );
+                    if is_of_interest(name) {
+                        changes.touched.entry(folder.join(name)).or_insert(Touch::Name);
+                    }
+                }
+            }
+        }
+    }
+
+    fn watch(&self, file: &File, flags: WatchFlags) -> Option<i32> {
+        inotify::add_watch(self.inotify.as_ref()?, handle::path_of(file), flags).ok()
+    }
+}

@@ -1,0 +1,100 @@
+//! What the user has opened for one workspace. It is stored beside the policy, where no command can reach.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) use realm_core::{Grant, Kind};
+use serde::{Deserialize, Serialize};
+
+use super::destination::{Destination, Reach};
+use crate::Layout;
+
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Grants(pub BTreeSet<Grant>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    version: u32,
+    /// For a person who looks through the files.
+    workspace: String,
+    grants: BTreeSet<Grant>,
+}
+
+impl Grants {
+    pub fn path(layout: &Layout) -> PathBuf {
+        layout.config.join("grants").join(layout.own.file_name().unwrap_or_default()).with_extension("json")
+    }
+
+    pub fn load(layout: &Layout) -> io::Result<Self> {
+        let stored: Stored = match std::fs::read_to_string(Self::path(layout)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            text => serde_json::from_str(text?.trim_start_matches('\u{feff}'))?,
+        };
+        if stored.version != FORMAT_VERSION {
+            return Err(io::Error::other(format!(
+                "its format is {}, and this release reads {FORMAT_VERSION}",
+                stored.version
+            )));
+        }
+        Ok(Self(stored.grants))
+    }
+
+    /// Changes the stored grants, one process at a time.
+    pub fn update<T>(layout: &Layout, change: impl FnOnce(&mut Self) -> T) -> io::Result<T> {
+        let (path, folder) = (Self::path(layout), layout.config.join("grants"));
+        std::fs::create_dir_all(&folder)?;
+        let lock = std::fs::File::open(folder)?;
+        lock.lock()?;
+        let mut grants = Self::load(layout)?;
+        let result = change(&mut grants);
+        let stored = Stored {
+            version: FORMAT_VERSION,
+            workspace: layout.workspace.to_string_lossy().into(),
+            grants: grants.0,
+        };
+        let staged = path.with_extension("new");
+        std::fs::write(&staged, serde_json::to_string_pretty(&stored)? + "\n")?;
+        std::fs::File::open(&staged)?.sync_all()?;
+        std::fs::rename(staged, path)?;
+        lock.unlock().map(|()| result)
+    }
+
+    pub fn values(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |grant| grant.kind == kind).map(|grant| grant.value.as_str())
+    }
+
+    /// Protection inside a folder yields only to a grant that names the protected entry itself.
+    pub fn names(&self, kind: Kind, path: &Path) -> bool {
+        self.values(kind).any(|granted| Path::new(granted) == path)
+    }
+
+    /// The widest reach that any grant gives to this host.
+    pub fn reach(&self, host: &str, port: Option<u16>) -> Option<Reach> {
+        let destinations =
+            self.values(Kind::Net).flat_map(|value| Destination::expand(value).unwrap_or_default());
+        destinations.filter_map(|destination| destination.opens(host, port)).max()
+    }
+
+    /// Why a connection is refused, if it is.
+    pub fn check_destination(&self, host: &str, port: Option<u16>) -> Result<Reach, super::Denial> {
+        self.reach(host, port).ok_or_else(|| {
+            let asked = Destination { host: host.into(), port }.to_string();
+            let action = format!("connecting to {asked}");
+            match (
+                asked.parse::<Destination>(),
+                Destination::preset_with(host).filter(|_| port.is_none_or(|it| it == 443)),
+            ) {
+                (Ok(_), preset) => super::Denial::new(
+                    action,
+                    "the network is closed by default",
+                    Some(Grant::new(Kind::Net, preset.unwrap_or(&asked))),
+                ),
+                (Err(rule), _) => super::Denial::new(action, rule, None),
+            }
+        })
+    }
+}

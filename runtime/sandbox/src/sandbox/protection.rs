@@ -1,0 +1,281 @@
+//! Keeps mounts, covers and the network in step with the host, the grants and what commands do.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::PathBuf;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use rustix::fs::MemfdFlags;
+use tokio::io::Interest;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::{JoinSet, spawn_local};
+
+use super::shown::Shown;
+use super::{Running, Sandbox};
+use crate::broker::{Act, Appeal};
+use crate::guard::memory::Memory;
+use crate::guard::{Guard, Inquiry, Round};
+use crate::mounts::helper::{self, Namespaces, Task};
+use crate::policy::environment::Environment;
+use crate::policy::grants::Grants;
+use crate::view::GIT_IGNORE_FILE;
+use crate::{Command, Denial, Layout, SpawnError, Watched};
+
+/// Lets a burst of changes gather.
+const WATCH_PAUSE: Duration = Duration::from_millis(3);
+const GIT_PATIENCE: Duration = Duration::from_secs(5);
+const MAX_GIT_ANSWER_BYTES: u64 = 256 << 20;
+/// Opening a closed folder can bring another to light.
+const MAX_LOOKS: usize = 64;
+
+pub(super) struct Protection {
+    namespaces: Namespaces,
+    shown: Shown,
+    guards: Vec<Guard>,
+    watchers: JoinSet<()>,
+    shared: Shared,
+    saved: Memory,
+    /// Of the latest client, for running git.
+    env: Environment,
+    ignore_patterns: String,
+}
+
+/// What a [`Round`] borrows.
+struct Shared {
+    layout: Layout,
+    grants: Grants,
+    memory: Memory,
+    denials: Vec<Denial>,
+    writable_roots: Vec<PathBuf>,
+}
+
+impl Shared {
+    fn round(&mut self, is_at_rest: bool, has_processes: bool) -> Round<'_> {
+        let Self { layout, grants, memory, denials, writable_roots } = self;
+        Round { layout, grants, memory, denials, writable_roots, is_at_rest, has_processes }
+    }
+}
+
+impl Protection {
+    pub fn new(layout: Layout, namespaces: Namespaces, shown: Shown) -> Self {
+        let saved = Memory::load(&layout);
+        // Roles are found afresh, since the links and settings that gave them may be gone.
+        let mut memory = saved.clone();
+        memory.roles.clear();
+        let shared = Shared {
+            layout,
+            grants: Grants::default(),
+            memory,
+            denials: Vec::new(),
+            writable_roots: Vec::new(),
+        };
+        let (guards, watchers, env, ignore_patterns) = Default::default();
+        Self { namespaces, shown, guards, watchers, shared, saved, env, ignore_patterns }
+    }
+
+    /// Writes down what file tools, git and the next start need to know.
+    fn record(&mut self) -> io::Result<()> {
+        let Shared { layout, memory, .. } = &mut self.shared;
+        memory.keep_only(&self.guards.iter().flat_map(Guard::secret_files).collect());
+        if *memory != self.saved {
+            memory.save(layout)?;
+            self.saved = memory.clone();
+        }
+        let patterns: String = self.guards.iter().flat_map(Guard::ignore_patterns).collect();
+        if patterns != self.ignore_patterns {
+            std::fs::write(
+                layout.git_ignore(),
+                [&self.shown.ignored_by_user()[..], b"\n", patterns.as_bytes()].concat(),
+            )?;
+            self.ignore_patterns = patterns;
+        }
+        Ok(())
+    }
+}
+
+impl Sandbox {
+    /// Starts a command with these as its standard streams, once all is protected. `env` is its launcher's.
+    pub async fn spawn(
+        self: &Rc<Self>,
+        mut command: Command,
+        env: &Environment,
+        stdio: [BorrowedFd<'_>; 3],
+    ) -> Result<Running, SpawnError> {
+        self.prepare(env).await?;
+        // `git add -A` would stop at a hidden file, so git is told to ignore those.
+        if !self.protection.lock().await.ignore_patterns.is_empty()
+            && !command.env.contains_key(std::ffi::OsStr::new("GIT_CONFIG_COUNT"))
+        {
+            let setting = [
+                ("GIT_CONFIG_COUNT", "1"),
+                ("GIT_CONFIG_KEY_0", "core.excludesFile"),
+                ("GIT_CONFIG_VALUE_0", GIT_IGNORE_FILE),
+            ];
+            command.env.extend(setting.map(|(name, value)| (name.into(), value.into())));
+        }
+        self.start(&command, stdio).await
+    }
+
+    /// Catches up with the grants and the host, for a client with this environment.
+    pub async fn prepare(self: &Rc<Self>, env: &Environment) -> io::Result<()> {
+        let mut protection = self.protection.lock().await;
+        let Protection { namespaces, shown, guards, shared, .. } = &mut *protection;
+        let grants = Grants::load(&shared.layout)?;
+        let remounted =
+            shown.refresh(env, &grants, namespaces, self.root.as_fd()).await.map_err(io::Error::other)?;
+        let wanted = shown.guarded();
+        guards.retain(|guard| {
+            wanted.contains_key(guard.path()) && !remounted.iter().any(|at| at == guard.path())
+        });
+        if guards.len() != wanted.len() || grants != shared.grants {
+            for (path, is_writable) in wanted {
+                if !guards.iter().any(|guard| guard.path() == path) {
+                    guards.push(Guard::new(path, *is_writable, self.root.as_fd())?);
+                }
+            }
+            guards.iter_mut().for_each(|guard| guard.reconsider(wanted.keys().map(PathBuf::as_path)));
+            shared.writable_roots = wanted
+                .iter()
+                .filter(|(_, is_writable)| **is_writable)
+                .map(|(path, _)| path.clone())
+                .collect();
+            // A port that is taken is reported by `publish`, and is no reason to refuse a command.
+            let _ = self.egress.apply(&grants);
+            shared.grants = grants;
+            protection.watchers = self.watch(&protection.guards)?;
+        }
+        if protection.env != *env {
+            protection.env = env.clone();
+        }
+        self.settle_with(&mut protection, self.awaited.get() == 0).await
+    }
+
+    /// Tries again to publish the granted ports.
+    pub async fn publish(&self) -> io::Result<()> {
+        self.egress.apply(&self.protection.lock().await.shared.grants)
+    }
+
+    pub(super) async fn settle(self: &Rc<Self>, is_at_rest: bool) -> io::Result<()> {
+        self.settle_with(&mut *self.protection.lock().await, is_at_rest).await
+    }
+
+    async fn settle_with(self: &Rc<Self>, protection: &mut Protection, is_at_rest: bool) -> io::Result<()> {
+        let finished = self.ledger.finished();
+        let (mut result, mut found_any) = (Ok(()), false);
+        for index in 0..protection.guards.len() {
+            let settled = self.settle_guard(protection, index, is_at_rest).await;
+            result = result.and(settled.map(|found| found_any |= found));
+        }
+        self.ledger.forget(finished);
+        protection.shared.denials.drain(..).for_each(|denial| self.supervisor.deny(None, denial));
+        if found_any { result.and(protection.record()) } else { result }
+    }
+
+    async fn settle_guard(
+        self: &Rc<Self>,
+        protection: &mut Protection,
+        index: usize,
+        is_at_rest: bool,
+    ) -> io::Result<bool> {
+        let Protection { namespaces, guards, shared, env, .. } = protection;
+        let (guard, round) = (&mut guards[index], &mut shared.round(is_at_rest, self.trees.get() > 0));
+        let mut looked = Ok(false);
+        for _ in 0..MAX_LOOKS {
+            let found = guard.look(round, || self.ledger.suspicion());
+            looked = looked.and_then(|earlier| Ok(found? || earlier));
+            if !guard.is_unsettled() {
+                break;
+            }
+        }
+        // Secrets are hidden before git, which commands may have replaced, runs.
+        make_covers(guard, namespaces).await?;
+        for inquiry in guard.take_inquiries() {
+            // With no answer, as where git is not installed, the files stay hidden.
+            let answer = self.ask_git(&inquiry, env).await.unwrap_or_default();
+            guard.hear(round, &inquiry, &answer)?;
+        }
+        make_covers(guard, namespaces).await?;
+        looked
+    }
+
+    async fn ask_git(self: &Rc<Self>, inquiry: &Inquiry, env: &Environment) -> Result<Vec<u8>, SpawnError> {
+        let file = |name| {
+            rustix::fs::memfd_create(name, MemfdFlags::CLOEXEC).map(File::from).map_err(io::Error::from)
+        };
+        let (mut input, mut output, null) =
+            (file("question")?, file("answer")?, File::options().write(true).open("/dev/null")?);
+        input.write_all(&inquiry.input).and_then(|()| input.rewind())?;
+        let argv = ["git", "-c", "core.fsmonitor=false", "cat-file", "--batch"].map(Into::into).into();
+        let command = Command { argv, cwd: inquiry.worktree.clone(), env: env.clone(), umask: 0o077 };
+        let mut git = self.start(&command, [input.as_fd(), output.as_fd(), null.as_fd()]).await?;
+        let _ = tokio::time::timeout(GIT_PATIENCE, git.exited()).await;
+        git.finish().await;
+        let mut answer = Vec::new();
+        output.rewind().and_then(|()| output.take(MAX_GIT_ANSWER_BYTES).read_to_end(&mut answer))?;
+        Ok(answer)
+    }
+
+    /// Covers what the host changes while commands run.
+    fn watch(self: &Rc<Self>, guards: &[Guard]) -> io::Result<JoinSet<()>> {
+        let mut watchers = JoinSet::new();
+        for events in guards.iter().filter_map(Guard::events) {
+            let (events, sandbox) =
+                (Watched::new(events.try_clone_to_owned()?, Interest::READABLE)?, Rc::downgrade(self));
+            watchers.spawn_local(async move {
+                while events.readable().await.map(|mut ready| ready.clear_ready()).is_ok() {
+                    let Some(sandbox) = sandbox.upgrade() else { return };
+                    // A failure is met again, and reported, before the next command.
+                    let _ = spawn_local(async move { sandbox.settle(false).await }).await;
+                    tokio::time::sleep(WATCH_PAUSE).await;
+                }
+            });
+        }
+        Ok(watchers)
+    }
+
+    async fn hear(self: Rc<Self>, mut appeal: Appeal) -> Option<()> {
+        let thread = appeal.thread;
+        let spot = match &appeal.act {
+            Act::Connect(address) => return Some(self.egress.before_connect(*address, thread).await),
+            Act::Create(spot)
+            | Act::Modify(spot)
+            | Act::Rename { to: spot, .. }
+            | Act::Remove { spot, .. } => spot,
+        };
+        let absolute = spot.resolve(thread)?;
+        let Protection { guards, shared, .. } = &mut *self.protection.lock().await;
+        let guard = guards
+            .iter_mut()
+            .filter(|guard| absolute.starts_with(guard.path()))
+            .max_by_key(|guard| guard.path().as_os_str().len())?;
+        let path = absolute.strip_prefix(guard.path()).ok()?;
+        let round = &mut shared.round(false, true);
+        appeal.verdict = match &appeal.act {
+            Act::Rename { from, .. } => {
+                let from = from.resolve(thread)?;
+                guard.before_rename(round, from.strip_prefix(guard.path()).ok()?, path)
+            }
+            Act::Remove { is_folder, .. } => guard.before_remove(path, *is_folder),
+            _ => guard.before_create(round, path),
+        };
+        shared.denials.drain(..).for_each(|denial| self.supervisor.deny(Some(thread), denial));
+        Some(())
+    }
+}
+
+pub(super) async fn hear_appeals(sandbox: Weak<Sandbox>, mut appeals: UnboundedReceiver<Appeal>) {
+    while let Some((appeal, sandbox)) = appeals.recv().await.zip(sandbox.upgrade()) {
+        spawn_local(sandbox.hear(appeal));
+    }
+}
+
+async fn make_covers(guard: &mut Guard, namespaces: &Namespaces) -> io::Result<()> {
+    let covers = guard.covers();
+    if !covers.is_empty() {
+        helper::run(namespaces, &Task::Cover(covers), guard.inner()).await.map_err(io::Error::other)?;
+        guard.covers_are_made();
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! Tells, without trying, whether a command may read or write a path, and which grant it would take.
+
+use std::path::{Path, PathBuf};
+
+use super::{Source, View};
+use crate::Denial;
+use crate::guard::memory::{Memory, Role};
+use crate::policy::control;
+use crate::policy::credentials::{INSPECTED_BYTES, Suspect};
+use crate::policy::grants::{Grant, Kind};
+
+impl View {
+    /// `kind` is `Read` or `Write`, and `path` is absolute and means the host's file.
+    pub fn judge(&self, kind: Kind, path: &Path) -> Result<(), Denial> {
+        let path = self.location(path).unwrap_or_default();
+        // Links in the workspace are followed inside as outside. Elsewhere the view shows their targets in their place.
+        let path = if self.guarded_root(&path).is_some() { super::resolve_existing(&path) } else { path };
+        let verb = if kind == Kind::Write { "writing" } else { "reading" };
+        let deny = |rule: &str, entry: &Path| {
+            let entry = super::resolve_existing(entry);
+            let (rule, grant) = self
+                .layout
+                .forbids(kind, &entry)
+                .map_or((rule, Grant::of_path(kind, &entry)), |never| (never, None));
+            Err(Denial::new(format!("{verb} {path:?}"), rule, grant))
+        };
+        let nearest = path.ancestors().find(|it| it.exists()).unwrap_or(&path);
+        if let Some((entry, holds)) =
+            self.secret_at(&path).filter(|(entry, _)| !self.grants.names(kind, entry))
+        {
+            return deny(&format!("it is shaped like a file that holds {holds}"), &entry);
+        }
+        match self.covering(&path) {
+            Some(source) if source.is_writable() || kind == Kind::Read && self.reveals(&path) => {
+                match self.control_at(&path).filter(|_| kind == Kind::Write) {
+                    Some((entry, rule)) => deny(rule, &entry),
+                    None => Ok(()),
+                }
+            }
+            Some(Source::Cache { .. } | Source::Settings { .. }) if kind == Kind::Read => Ok(()),
+            Some(Source::Device | Source::Terminals | Source::SharedMemory | Source::Processes) => Ok(()),
+            Some(
+                Source::Shown { .. } | Source::Settings { .. } | Source::Granted { .. } | Source::Link(_),
+            ) => deny("outside the workspace, what is visible is read-only", nearest),
+            Some(Source::Cache { .. }) => deny("commands change a copy of the host's cache", nearest),
+            _ => deny(
+                "the realm shows only the workspace, the system and toolchains",
+                if kind == Kind::Write { nearest } else { &path },
+            ),
+        }
+    }
+
+    /// Whether the realm has its own folder there, so that a write succeeds but does not reach the host's file.
+    pub fn is_stood_in_for(&self, path: &Path) -> bool {
+        matches!(self.covering(path), Some(Source::Own(_)))
+    }
+
+    /// Whether a folder of the home folder belongs to a toolchain.
+    pub fn shows_part_of(&self, folder: &Path) -> bool {
+        self.mounts.iter().any(|(at, source)| {
+            at.starts_with(folder) && matches!(source, Source::Shown { .. } | Source::Cache { .. })
+        })
+    }
+
+    pub(super) fn guarded_root<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors()
+            .find(|it| self.mounts.contains_key(*it))
+            .filter(|it| matches!(self.mounts[*it], Source::Workspace(_) | Source::Granted { .. }))
+    }
+
+    /// The protected entry at or above a path, unless it is granted.
+    pub(super) fn control_at(&self, path: &Path) -> Option<(PathBuf, &'static str)> {
+        let root = self.guarded_root(path)?;
+        // A linked worktree's repository is a root of its own.
+        let base = root
+            .ancestors()
+            .find(|it| it.ends_with(".git"))
+            .and_then(Path::parent)
+            .filter(|_| root != self.layout.workspace)
+            .unwrap_or(root);
+        let named =
+            control::enclosing(path.strip_prefix(base).ok()?).map(|(entry, rule)| (base.join(entry), rule));
+        let linked = || {
+            Some((
+                Memory::load_roles(&self.layout).enclosing(path, Role::Control)?.to_owned(),
+                "a protected file leads to it",
+            ))
+        };
+        named.or_else(linked).filter(|(entry, _)| !self.grants.names(Kind::Write, entry))
+    }
+
+    fn secret_at(&self, path: &Path) -> Option<(PathBuf, &'static str)> {
+        let (root, memory) = (self.guarded_root(path)?, Memory::load(&self.layout));
+        let is_hidden = |entry: &Path| {
+            let file = entry
+                .symlink_metadata()
+                .ok()
+                .filter(|it| !memory.knows(it) && !self.grants.names(Kind::Write, entry))?;
+            let name = entry.file_name()?;
+            let suspect = if file.is_dir() {
+                Suspect::of_folder(name)
+            } else {
+                Suspect::of_file(name).filter(|_| !Suspect::is_published(entry))
+            };
+            let content =
+                || (file.is_file() && file.len() <= INSPECTED_BYTES).then(|| std::fs::read(entry).ok())?;
+            let linked = memory.enclosing(entry, Role::Secret).map(|_| Suspect::LINKED.holds);
+            Some((
+                entry.to_owned(),
+                suspect.filter(|it| it.is_credential(content)).map(|it| it.holds).or(linked)?,
+            ))
+        };
+        path.ancestors().take_while(|entry| *entry != root).find_map(is_hidden)
+    }
+}
