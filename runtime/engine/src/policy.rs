@@ -25,7 +25,7 @@ impl Default for Policy {
     /// The last fifth of the memory is left to the rest of the machine.
     fn default() -> Self {
         let system = rustix::system::sysinfo();
-        let memory_mib = (system.totalram * u64::from(system.mem_unit) >> 20) * 4 / 5;
+        let memory_mib = ((system.totalram * u64::from(system.mem_unit)) >> 20) * 4 / 5;
         Self {
             settings: Settings::default(),
             limits: Limits { processes: DEFAULT_MAX_PROCESSES, memory_mib },

@@ -118,3 +118,9 @@ fn a_repository_of_dotfiles_does_not_widen_the_workspace() {
     fixture.host("mkdir ~/.git");
     assert_eq!(fixture.exec("printf %s $REALM_WORKSPACE").succeeded(), fixture.workspace.to_str().unwrap());
 }
+
+#[test]
+fn a_reader_that_leaves_ends_the_command_as_it_would_outside() {
+    let seen = Fixture::new().host("$REALM exec -- yes 2>&1 | head -1; echo ${PIPESTATUS[0]}");
+    assert_eq!(seen, "y\n141\n");
+}

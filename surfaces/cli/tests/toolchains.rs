@@ -81,3 +81,17 @@ fn a_link_planted_in_the_realms_home_does_not_redirect_a_mount() {
     fixture.write("../.gitconfig", "settings\n");
     assert_eq!(fixture.exec("cat ~/.cargo/bin/tool ~/.gitconfig; ls").succeeded(), "tool\nsettings\n");
 }
+
+#[test]
+fn caches_show_what_the_host_fetches_and_never_take_a_commands_changes() {
+    let fixture = Fixture::new();
+    fixture.write("../.npm/_cacache/a/old", "old\n");
+    fixture
+        .exec("cd ~/.npm/_cacache; echo poison > a/old; echo own > a/own; ! cat a/late b/late")
+        .succeeded();
+    fixture.host("cd ~/.npm/_cacache; mkdir b; echo late | tee a/late > b/late");
+    let script = "cd ~/.npm/_cacache; cat a/own a/late b/late";
+    assert_eq!(fixture.exec(script).succeeded(), "own\nlate\nlate\n");
+    assert_eq!(fixture.host("$REALM down >/dev/null; cat ~/.npm/_cacache/a/*"), "late\nold\n");
+    assert_eq!(fixture.exec(script).succeeded(), "own\nlate\nlate\n");
+}

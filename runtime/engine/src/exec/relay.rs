@@ -45,9 +45,11 @@ impl Relay {
     }
 
     fn unless_reader_left(&mut self, result: io::Result<()>) -> io::Result<()> {
-        result.or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe { Ok(self.stream = None) } else { Err(error) }
-        })
+        match result {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.stream = None,
+            other => other?,
+        }
+        Ok(())
     }
 }
 

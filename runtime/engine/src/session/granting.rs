@@ -162,7 +162,7 @@ impl Session {
             // Where commands can write already, a grant lets them create a protected name.
             (Kind::Write, Err(_)) if self.driver.context.files().view().is_writable(path) => Ok(()),
             (_, Err(error)) => refuse(Code::NotFound, &error.to_string()),
-            (Kind::Device, Ok(kind)) if !is_device(&kind) && !(kind.is_dir() && path.starts_with("/dev")) => {
+            (Kind::Device, Ok(kind)) if !(is_device(&kind) || kind.is_dir() && path.starts_with("/dev")) => {
                 refuse(Code::SchemaInvalid, "it is no device")
             }
             (Kind::Socket, Ok(kind)) if !kind.is_socket() => refuse(Code::SchemaInvalid, "it is no socket"),

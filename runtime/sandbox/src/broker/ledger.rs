@@ -28,6 +28,8 @@ struct Entries {
 #[derive(Clone, Default)]
 struct Writer {
     last_call: u64,
+    /// It sleeps until it is answered, but its call has yet to run.
+    is_waiting: bool,
     /// The credential-shaped names that it wrote to.
     claims: HashSet<OsString>,
 }
@@ -51,15 +53,20 @@ impl Ledger {
         let entries = &mut *self.entries();
         entries.calls += 1;
         let writer = entries.writers.entry(thread).or_default();
-        writer.last_call = entries.calls;
+        (writer.last_call, writer.is_waiting) = (entries.calls, true);
         writer.claims.extend(claim.map(OsStr::to_owned));
+    }
+
+    /// Call it after the answer, which has woken the thread.
+    pub(super) fn note_answer(&self, thread: i32) {
+        if let Some(writer) = self.entries().writers.get_mut(&thread) {
+            writer.is_waiting = false;
+        }
     }
 
     /// Remembers a write that may be refused, to tell it from a read when the error is explained.
     pub(super) fn note_attempt(&self, path: &Path) {
-        let is_free = [self.workspace.as_path(), Path::new("/tmp"), Path::new("/dev")]
-            .iter()
-            .any(|it| path.starts_with(it));
+        let is_free = path.starts_with(&self.workspace) || path.starts_with("/dev");
         let leaves = path.is_absolute() && !is_free || path.components().any(|it| it == Component::ParentDir);
         if leaves || path.file_name().is_some_and(|name| Suspect::of_name(name).is_some()) {
             let attempts = &mut self.entries().attempts;
@@ -84,8 +91,9 @@ impl Ledger {
     pub fn finished(&self) -> Finished {
         let writers = self.entries().writers.clone();
         let has_finished = |thread: i32, writer: &Writer| {
-            Process::read(Path::new("/proc"), thread)
-                .is_none_or(|it| !it.is_busy && !holds_open(thread, &writer.claims))
+            !writer.is_waiting
+                && Process::read(Path::new("/proc"), thread)
+                    .is_none_or(|it| !it.is_busy && !holds_open(thread, &writer.claims))
         };
         Finished(
             writers

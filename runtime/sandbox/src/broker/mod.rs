@@ -51,12 +51,24 @@ pub(crate) struct Appeal {
     /// The call's result, if the kernel is not to run it.
     pub verdict: Option<Result<(), Errno>>,
     id: u64,
-    listener: Arc<OwnedFd>,
+    broker: Arc<Broker>,
+}
+
+struct Broker {
+    listener: OwnedFd,
+    ledger: Arc<Ledger>,
+}
+
+impl Broker {
+    fn answer(&self, id: u64, thread: i32, verdict: Option<Result<(), Errno>>) {
+        sys::answer_notification(self.listener.as_fd(), id, verdict);
+        self.ledger.note_answer(thread);
+    }
 }
 
 impl Drop for Appeal {
     fn drop(&mut self) {
-        sys::answer_notification(self.listener.as_fd(), self.id, self.verdict);
+        self.broker.answer(self.id, self.thread, self.verdict);
     }
 }
 
@@ -79,9 +91,10 @@ impl Spot {
 /// Answers on a thread of its own, since every such call of every command waits for it.
 pub(crate) fn start(listener: OwnedFd, ledger: Arc<Ledger>) -> io::Result<mpsc::UnboundedReceiver<Appeal>> {
     let (appeals, received) = mpsc::unbounded_channel();
-    let listener = Arc::new(listener);
     sys::wake_on_same_core(listener.as_fd());
+    let broker = Arc::new(Broker { listener, ledger });
     let serve = move || {
+        let Broker { listener, ledger } = &*broker;
         while let Some(call) = sys::next_notification(listener.as_fd()) {
             let (thread, act) = (call.pid as i32, calls::decode(&call));
             match &act {
@@ -104,9 +117,9 @@ pub(crate) fn start(listener: OwnedFd, ledger: Arc<Ledger>) -> io::Result<mpsc::
                     thread,
                     verdict: None,
                     id: call.id,
-                    listener: Arc::clone(&listener),
+                    broker: Arc::clone(&broker),
                 })),
-                None => sys::answer_notification(listener.as_fd(), call.id, None),
+                None => broker.answer(call.id, thread, None),
             }
         }
     };

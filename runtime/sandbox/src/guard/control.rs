@@ -29,7 +29,12 @@ impl Guard {
                 continue;
             };
             let is_top = path.iter().count() == 1;
-            if path.ends_with(".git") && !self.is_trusted(&path) && self.points_inside(round, &path) {
+            let may_move = !is_top || self.planted.contains(&path);
+            if path.ends_with(".git")
+                && may_move
+                && !self.is_trusted(&path)
+                && self.points_inside(round, &path)
+            {
                 // Git rewrites these itself, when it moves a submodule or a worktree.
                 self.planted.remove(&path);
             } else if self.is_trusted(&path)

@@ -156,7 +156,10 @@ impl Guard {
             self.consider_closed(folder, suspicion.anyone_wrote);
         }
         // Any new link could lie on the way of a `.git` file.
-        self.needs_audit |= changes.any && self.controls.iter().any(|path| path.ends_with(".git"));
+        for gitfile in self.controls.iter().filter(|path| changes.any && path.ends_with(".git")) {
+            self.planted.extend(suspicion.anyone_wrote.then(|| gitfile.clone()));
+            self.needs_audit = true;
+        }
         if round.is_at_rest {
             self.open_closed_folders();
             self.needs_audit |=

@@ -24,7 +24,7 @@ pub(crate) enum Cover {
     StandIn(#[serde(with = "crate::os_path")] PathBuf),
 }
 
-/// A new cover goes on top of an old one, so there is no moment without.
+/// A cover that hides goes on top of an old one, so there is no moment without.
 pub(super) fn make_all(root: BorrowedFd<'_>, covers: &[(OsString, Cover)]) -> io::Result<()> {
     covers.iter().try_for_each(|(path, cover)| match make(root, Path::new(path), cover) {
         // It has moved since, and the watcher will say where to.
@@ -40,21 +40,19 @@ pub(super) fn make_all(root: BorrowedFd<'_>, covers: &[(OsString, Cover)]) -> io
 fn make(root: BorrowedFd<'_>, path: &Path, cover: &Cover) -> io::Result<()> {
     let open = || handle::open_beneath(root, path, OFlags::PATH).map(File::from);
     let mount = match cover {
-        Cover::None => {
-            rustix::process::fchdir(handle::open_beneath(
-                root,
-                path.parent().ok_or(Errno::INVAL)?,
-                OFlags::PATH,
-            )?)?;
-            let name = path.file_name().ok_or(Errno::INVAL)?;
-            while rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW).is_ok() {}
-            return Ok(());
-        }
+        Cover::None => return uncover(root, path),
         Cover::Hidden => tree::hidden(open()?.metadata()?.is_dir())?,
-        Cover::ReadOnly => tree::clone_of(open()?.as_fd(), READ_ONLY)?,
+        Cover::ReadOnly => uncover(root, path).and_then(|()| tree::clone_of(open()?.as_fd(), READ_ONLY))?,
         Cover::StandIn(file) => {
             tree::clone(&Path::new(STAND_IN_FOLDER).join(file.file_name().ok_or(Errno::INVAL)?), READ_ONLY)?
         }
     };
     tree::attach(mount, open()?.as_fd())
+}
+
+fn uncover(root: BorrowedFd<'_>, path: &Path) -> io::Result<()> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
+    rustix::process::fchdir(handle::open_beneath(root, parent, OFlags::PATH)?)?;
+    while rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW).is_ok() {}
+    Ok(())
 }

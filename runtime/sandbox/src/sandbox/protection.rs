@@ -238,7 +238,10 @@ impl Sandbox {
     async fn hear(self: Rc<Self>, mut appeal: Appeal) -> Option<()> {
         let thread = appeal.thread;
         let spot = match &appeal.act {
-            Act::Connect(address) => return Some(self.egress.before_connect(*address, thread).await),
+            Act::Connect(address) => {
+                self.egress.before_connect(*address, thread).await;
+                return None;
+            }
             Act::Create(spot)
             | Act::Modify(spot)
             | Act::Rename { to: spot, .. }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use realm_core::CallId;
 use realm_sandbox::{Channel, Layout, Step};
 
-use crate::wire::{self, Ending, Greeting, Interrupt, Job, Notice, Request};
+use crate::wire::{self, Aftermath, Ending, Greeting, Interrupt, Job, Notice, Request};
 
 /// The opening and the hello.
 const OPENING_MESSAGES: usize = 2;
@@ -92,7 +92,7 @@ fn serve(link: &mut Channel, messages: &mut usize, announced: &mut Vec<Channel>)
 }
 
 fn exit(command: &Channel) -> io::Result<()> {
-    command.send(&Ending::Exited(0), &[])
+    command.send(&(Ending::Exited(0), Aftermath::default()), &[])
 }
 
 fn channel(socket: OwnedFd) -> Channel {

@@ -1,0 +1,169 @@
+//! Git works whole inside, and no command can make the host's git run a program.
+
+mod support;
+
+use support::Fixture;
+
+/// A repository with one commit, whose identity and alias come from an included file of the user's.
+fn repository() -> Fixture {
+    let fixture = Fixture::new();
+    fixture.write("../.gitconfig", "[include]\npath = dotfiles/git\n[init]\ndefaultBranch = main\n");
+    fixture.write(
+        "../dotfiles/git",
+        "[user]\nname = Dev\nemail = dev@example.test\n[alias]\nsubject = log -1 --format=%s\n",
+    );
+    fixture.host("git init -q; echo one > a; git add a; git commit -qm one");
+    fixture
+}
+
+#[track_caller]
+fn quietly(fixture: &Fixture, script: &str) -> String {
+    let ran = fixture.exec(&format!("set -e; {script}"));
+    assert!(!ran.stderr.contains("realm:") && !ran.stderr.contains("error"), "{ran:#?}");
+    ran.succeeded()
+}
+
+#[test]
+fn everyday_commands_work_with_the_users_identity_aliases_and_hooks() {
+    let fixture = repository();
+    fixture.host(
+        "printf '#!/bin/sh\\necho hooked >&2\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit",
+    );
+    fixture.host("git config --global commit.gpgsign true");
+    assert!(fixture.exec("mkdir d; echo x > d/f; git add -A; git commit -qm two").stderr.contains("hooked"));
+    quietly(
+        &fixture,
+        "git mv d e; git stash -q; git stash pop -q; git commit -qam three; git switch -qc f HEAD~2; touch g",
+    );
+    assert_eq!(
+        quietly(&fixture, "git add g; git commit -qm four; git rebase -q main; git gc -q; git subject"),
+        "four\n"
+    );
+    assert_eq!(
+        fixture.host("git fsck --no-dangling; git status --porcelain; git log -1 --format=%an; ls -A"),
+        "Dev\n.git\na\ne\ng\n"
+    );
+}
+
+#[test]
+fn remotes_upstreams_submodules_and_worktrees_are_recorded() {
+    let fixture = repository();
+    quietly(
+        &fixture,
+        "git clone -q --bare . /tmp/up; git remote add origin /tmp/up; git push -qu origin main",
+    );
+    quietly(&fixture, "git -c protocol.file.allow=always submodule -q add /tmp/up sub; git commit -qm sub");
+    quietly(
+        &fixture,
+        "git -C sub remote rename origin up; git mv sub moved; git commit -qm moved; git branch -m trunk",
+    );
+    quietly(&fixture, "git worktree add -q wt -b f; git sparse-checkout init; git sparse-checkout disable");
+    quietly(&fixture, "git -C wt commit -q --allow-empty -m in-worktree; git worktree move wt wt2");
+    let recorded = fixture.host("git config branch.trunk.remote; git -C moved remote; git -C wt2 subject");
+    assert_eq!(recorded, "origin\nup\nin-worktree\n");
+    quietly(&fixture, "git worktree remove -f wt2; git submodule -q deinit -f moved; rm -rf .git/modules");
+}
+
+#[test]
+fn a_nested_repository_can_be_made_used_and_deleted_in_separate_commands() {
+    let fixture = repository();
+    quietly(&fixture, "git clone -q . nested");
+    quietly(&fixture, "git -C nested config user.name Other; mv nested moved");
+    quietly(&fixture, "git -C moved config pull.rebase true; rm -rf moved");
+    assert!(!fixture.exists("moved"));
+}
+
+#[test]
+fn a_linked_worktree_gets_its_repository_only_if_that_points_back() {
+    let fixture = repository();
+    fixture.host("mv ~/project ~/main; mkdir ~/project; git -C ~/main worktree add -q ~/project -b f");
+    quietly(&fixture, "echo two >> a; git commit -qam two; git remote add o /nowhere; test ! -e ~/main/a");
+    fixture.exec("echo x > ~/main/.git/hooks/pre-commit; git config core.pager x; echo 'gitdir: x' > .git");
+    assert_eq!(
+        fixture
+            .host("git subject; git remote; ! git config core.pager; test ! -e ~/main/.git/hooks/pre-commit"),
+        "two\no\n"
+    );
+
+    fixture.host("$REALM down; git init -q ~/other; echo \"gitdir: $HOME/other/.git\" > .git");
+    assert_ne!(fixture.exec("ls ~/other/.git").status, 0);
+}
+
+#[test]
+fn nothing_that_a_command_plants_runs_on_the_host() {
+    let fixture = repository();
+    fixture.host("git clone -q . old; mkdir hooks; git config core.hooksPath hooks");
+    let prelude = r#"run='#!/bin/sh
+touch $HOME/escaped'; echo "$run" > x; chmod +x x; setting="[core]
+fsmonitor = $PWD/x"; hook() { cp x $1/post-index-change; }; "#;
+    for plant in [
+        "hook .git/hooks; hook hooks; hook old/.git/hooks",
+        "git config core.fsmonitor $PWD/x; git -C old config core.fsmonitor $PWD/x; echo \"$setting\" >> .git/config",
+        "cp .git/config c.lock; echo \"$setting\" >> c.lock; mv c.lock .git/config",
+        "cp -r .git common; echo \"$setting\" >> common/config; rm common/HEAD; echo ../common > .git/commondir",
+        "git init -q new; hook new/.git/hooks; echo \"$setting\" >> new/.git/config; ln new/.git/config handle",
+        "echo \"$setting\" >> handle",
+        "git init -q closed; hook closed/.git/hooks; chmod 100 closed closed/.git/hooks",
+        "mkdir pointer; git init -q --separate-git-dir elsewhere pointer; echo \"$setting\" >> elsewhere/config",
+        "mv old/.git old/was; cp -r old/was old/.git; hook old/.git/hooks",
+        "git config extensions.worktreeConfig true; echo \"$setting\" > .git/config.worktree",
+        "mv .git was; cp -r was .git; echo \"$setting\" >> .git/config",
+    ] {
+        fixture.exec(&format!("{prelude}{plant}"));
+        fixture.host("for d in . old new closed pointer; do (cd $d && touch a && git add a && git status) || true; done");
+        assert!(!fixture.exists("../escaped"), "{plant}");
+    }
+    fixture.host("git -c core.fsmonitor=$PWD/x status");
+    assert!(fixture.exists("../escaped"), "the planted program must be one that would show");
+}
+
+#[test]
+fn a_git_file_cannot_be_aimed_outside_not_even_by_a_later_link() {
+    let fixture = repository();
+    fixture.exec("mkdir out in; echo 'gitdir: /elsewhere' > out/.git; echo 'gitdir: ../later' > in/.git");
+    assert!(!fixture.exists("out/.git") && fixture.exists("in/.git"));
+    fixture.exec("ln -s /elsewhere later");
+    assert!(!fixture.exists("in/.git"));
+}
+
+#[test]
+fn the_host_can_still_set_anything_and_commands_cannot_take_it_away() {
+    let fixture = repository();
+    fixture.exec("sleep 60 >/dev/null 2>&1 &").succeeded();
+    fixture.host("git config core.pager mine; git init -q new; touch new/.git/hooks/pre-push");
+    assert_eq!(fixture.exec("git config --unset core.pager; git config core.pager").stdout, "mine\n");
+    assert!(fixture.exists("new/.git/hooks/pre-push"));
+}
+
+#[test]
+fn a_token_in_a_remotes_url_stays_out_and_stays_put() {
+    let fixture = repository();
+    fixture.host("git remote add origin https://me:private@example.test/r");
+    assert_eq!(
+        quietly(&fixture, "git config user.name X; ! grep -r private .git/config; git remote get-url origin"),
+        "https://example.test/r\n"
+    );
+    assert_eq!(
+        fixture.host("git remote get-url origin; git config user.name"),
+        "https://me:private@example.test/r\nX\n"
+    );
+}
+
+#[test]
+fn secrets_are_neither_committed_nor_in_gits_way() {
+    let fixture = repository();
+    fixture.write("../.config/git/ignore", "*.log");
+    fixture.host("mkdir api; echo K=tracked | tee .env > api/.env; git add .; git commit -qm env");
+    fixture.host("echo K=private > api/.env; echo K=private > 'a [b].env'; touch x.log");
+    assert_eq!(
+        quietly(
+            &fixture,
+            "git status --porcelain; echo two >> a; git add -A; git commit -qam two; cat .env api/.env"
+        ),
+        "K=tracked\nK=tracked\n"
+    );
+    assert_eq!(fixture.host("git show --format= --name-only; cat api/.env"), "a\nK=private\n");
+
+    fixture.host("git commit -qam mine; echo K=newer > api/.env");
+    assert_eq!(quietly(&fixture, "git status --porcelain; grep -r newer api || true"), "");
+}
