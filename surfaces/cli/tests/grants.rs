@@ -74,6 +74,17 @@ fn a_granted_folder_is_guarded_too_and_a_revocation_closes_it() {
 }
 
 #[test]
+fn a_revoked_file_is_absent_again_and_not_empty() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir ~/data; echo x > ~/data/f");
+    for before_revoking in ["", "$REALM down;"] {
+        assert_eq!(follow_the_note(&fixture, "cat ~/data/f").1, "x\n");
+        fixture.host(&format!("{before_revoking} $REALM revoke read ~/data/f"));
+        assert_ne!(fixture.exec("ls ~/data").status, 0);
+    }
+}
+
+#[test]
 fn a_folder_above_the_workspace_can_be_opened_and_closed_again() {
     let fixture = Fixture::named("code/project");
     fixture.host("echo private > .env; echo beside > ../f; $REALM up; $REALM allow read ..");

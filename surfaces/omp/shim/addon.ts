@@ -27,7 +27,9 @@ export interface Ticket {
 
 export interface Realm {
   watch(show: (view: View) => void): { first(): View; stop(): void };
-  slash(line: string): Promise<{ text: string; level: string }>;
+  slash(line: string, cwd: string): Promise<{ text: string; level: string }>;
+  offer(): { title: string; options: string[] } | null;
+  answer(title: string, choice: string | undefined): Promise<string | null>;
   isGated(): boolean;
   gate(call: Json): Promise<void>;
   passes(call: Json): boolean;

@@ -44,7 +44,10 @@ export default function plugin(pi: Pi): void {
     try {
       if (shared.fault || !shared.addon) throw shared.fault;
       shared.pipeline ??= new Pipeline(pi, shared.addon);
-      if (context.hasUI) shared.pipeline.warn = (text) => context.ui.notify(text, "warning");
+      if (context.hasUI) {
+        shared.pipeline.warn = (text) => context.ui.notify(text, "warning");
+        shared.pipeline.ask = (title, options) => context.ui.select(title, options);
+      }
       const realm = shared.addon.open(cwd);
       const watch = realm.watch((view) => following?.realm === realm && show(context, view));
       following = { cwd, realm, stop: () => watch.stop() };
@@ -85,7 +88,7 @@ export default function plugin(pi: Pi): void {
   });
 
   pi.registerCommand("realm", {
-    description: "The sandbox: status, retry, doctor",
+    description: "The sandbox: status, retry, doctor, allow, revoke, why, jobs",
     getArgumentCompletions(start) {
       const completions = shared.addon?.complete(start);
       return completions?.length ? completions : null;
@@ -93,7 +96,7 @@ export default function plugin(pi: Pi): void {
     async handler(line, context) {
       const realm = attach(context);
       const { text, level } =
-        typeof realm === "string" ? { text: realm, level: "error" } : await realm.slash(line);
+        typeof realm === "string" ? { text: realm, level: "error" } : await realm.slash(line, context.cwd);
       if (context.hasUI) context.ui.notify(text, level);
       else console.error(text);
     },

@@ -4,6 +4,7 @@ export type Input = Record<string, unknown>;
 
 export interface Ui {
   setStatus(key: string, text: string): void;
+  select(title: string, options: string[]): Promise<string | undefined>;
   notify(text: string, level: string): void;
 }
 

@@ -6,7 +6,7 @@
  */
 
 import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
-import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Update } from "./omp.ts";
+import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Ui, Update } from "./omp.ts";
 
 const PYTHON = "python.interpreter";
 const JOB_LABEL_LENGTH = 120;
@@ -14,6 +14,8 @@ const JOB_LABEL_LENGTH = 120;
 export class Pipeline {
   /** Tells the user. A session with a screen replaces it. */
   warn = (text: string): void => console.error(text);
+  /** Only with a screen. */
+  ask: Ui["select"] | undefined;
   /** A call has come through here. */
   isInUse = false;
 
@@ -104,11 +106,20 @@ export class Pipeline {
       result = await this.#start(ticket, () => run(input ?? call.input));
       this.#remember(tool, call, result);
     } catch (error) {
-      throw warning ? new Error(`${error instanceof Error ? error.message : error}\n${warning}`) : error;
+      const notes = await this.#notes(realm, warning);
+      throw notes ? new Error(`${error instanceof Error ? error.message : error}\n${notes}`) : error;
     } finally {
       ticket.finish(!result || result.isError === true);
     }
-    return withText(await reviewed(realm, whole, result, run), warning);
+    return withText(await reviewed(realm, whole, result, run), await this.#notes(realm, warning));
+  }
+
+  /** The warning, and the user's answer if there is a grant to offer. */
+  async #notes(realm: Realm, warning: string | undefined): Promise<string> {
+    const offer = realm.offer();
+    const answer =
+      offer && this.ask && (await realm.answer(offer.title, await this.ask(offer.title, offer.options)));
+    return [warning, answer].filter(Boolean).join("\n");
   }
 
   #start(ticket: Ticket, run: () => Promise<Result>): Promise<Result> {

@@ -11,6 +11,8 @@ use serde_json::json;
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::AbortHandle;
 
+use crate::offer::Offers;
+
 /// A command that prints faster than OMP reads waits after this many chunks.
 const PENDING_CHUNKS: usize = 16;
 const NO_TIMEOUT_MS: u64 = 365 * 24 * 60 * 60 * 1000;
@@ -48,7 +50,7 @@ pub struct Command {
 type Piece = (Vec<u8>, Option<Ending>);
 
 impl Command {
-    pub fn start(session: Session, script: &str, run: ShellRun) -> Self {
+    pub fn start(session: Session, offers: Arc<Offers>, script: &str, run: ShellRun) -> Self {
         // OMP asks programs not to page or prompt, but adds direnv's variables too, which may hold tokens.
         let env = passed_variables(run.env.into_iter().map(|(name, value)| (name.into(), value.into())));
         let env: BTreeMap<_, _> =
@@ -66,7 +68,10 @@ impl Command {
             }
         });
         let task = spawn(async move {
-            let (notes, ending) = conclude(session.call_with_listener(call, listener).await);
+            let loan = offers.lend(&session).await;
+            let outcome = session.call_with_listener(call, listener).await;
+            loan.end().await;
+            let (notes, ending) = conclude(outcome, &offers);
             let _ = pieces.send((notes.into(), Some(ending))).await;
         });
         Self { output: Arc::new(Mutex::new(output)), task: task.abort_handle() }
@@ -94,12 +99,14 @@ impl Command {
 }
 
 /// Also returns Realm's own notes, which are not part of the streams.
-fn conclude(outcome: Outcome) -> (String, Ending) {
+fn conclude(outcome: Outcome, offers: &Offers) -> (String, Ending) {
     let exited = |code| Ending { exit_code: Some(code), ..Ending::default() };
     match outcome {
         Outcome::Ok { ok: Reply::Exec(reply), .. } => {
             let notes = reply.stderr.split_inclusive('\n').skip_while(|line| !line.starts_with("realm:"));
-            (notes.collect(), exited(reply.exit_code))
+            let denials = reply.note.map(|note| format!("realm: {note}\n"));
+            offers.note(reply.grant);
+            (notes.chain(denials.as_deref()).collect(), exited(reply.exit_code))
         }
         Outcome::Ok { .. } => (String::new(), exited(REFUSED)),
         Outcome::Refused { refused } if refused.code == Code::ToolTimeout => {

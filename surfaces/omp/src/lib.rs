@@ -5,6 +5,7 @@ mod call;
 mod class;
 mod command;
 mod confine;
+mod offer;
 mod review;
 pub mod slash;
 mod spelling;
@@ -27,6 +28,7 @@ use tokio::task::AbortHandle;
 use crate::call::Call;
 use crate::command::{Command, ShellRun};
 use crate::confine::{Confined, Entrance};
+use crate::offer::{Dialog, Offers};
 use crate::slash::Notice;
 use crate::ticket::Ticket;
 use crate::view::View;
@@ -44,6 +46,7 @@ pub struct Realm {
     session: Session,
     entrance: Arc<Entrance>,
     started: Arc<Once>,
+    offers: Arc<Offers>,
 }
 
 #[napi]
@@ -80,6 +83,7 @@ pub fn open(cwd: String, program: String) -> napi::Result<Realm> {
         entrance: Arc::new(Entrance::new(session.layout(), &program, &variables)),
         session,
         started: Arc::new(Once::new()),
+        offers: Arc::default(),
     };
     opened.push(realm.clone());
     Ok(realm)
@@ -108,8 +112,8 @@ impl Realm {
     }
 
     #[napi(catch_unwind)]
-    pub async fn slash(&self, line: String) -> Notice {
-        slash::run(&self.session, &line).await
+    pub async fn slash(&self, line: String, cwd: String) -> Notice {
+        slash::run(&self.session, &line, cwd.as_ref()).await
     }
 
     /// Whether the guard may refuse a mutation now, so that `tool_call` should ask [`Self::gate`].
@@ -185,7 +189,19 @@ impl Realm {
 
     #[napi(catch_unwind)]
     pub fn run(&self, script: String, run: ShellRun) -> Command {
-        Command::start(self.session.clone(), &script, run)
+        Command::start(self.session.clone(), Arc::clone(&self.offers), &script, run)
+    }
+
+    /// The question to put to the user, if the last command met a denial that a grant would lift.
+    #[napi(catch_unwind)]
+    pub fn offer(&self) -> Option<Dialog> {
+        self.offers.take_dialog()
+    }
+
+    /// Returns what the model is told.
+    #[napi(catch_unwind)]
+    pub async fn answer(&self, title: String, choice: Option<String>) -> Option<String> {
+        self.offers.answer(&self.session, &title, choice.as_deref()).await
     }
 
     fn needs(&self, call: &Call) -> Needs {

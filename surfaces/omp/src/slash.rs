@@ -1,5 +1,8 @@
 //! The `/realm` command.
 
+use std::error::Error;
+use std::path::Path;
+
 use napi_derive::napi;
 use realm_core::{Outcome, Reply, Status};
 use realm_engine::{Check, Session};
@@ -7,10 +10,14 @@ use serde_json::json;
 
 use crate::view::{View, printable};
 
-const SUBCOMMANDS: [(&str, &str); 3] = [
+const SUBCOMMANDS: [(&str, &str); 7] = [
     ("status", "Tell whether the realm is active, why, and since when"),
     ("retry", "Start the realm if it is disconnected"),
     ("doctor", "Check that the sandbox can start here, and give the fix if it cannot"),
+    ("allow", "Open something for this workspace: KIND VALUE. Alone, list what is open"),
+    ("revoke", "Take a grant back: KIND VALUE"),
+    ("why", "Tell whether KIND VALUE is allowed, and which grant would allow it"),
+    ("jobs", "List what runs in the realm"),
 ];
 
 #[napi(object)]
@@ -35,20 +42,58 @@ pub fn complete(start: String) -> Vec<Completion> {
         .collect()
 }
 
-pub async fn run(session: &Session, line: &str) -> Notice {
-    let (text, is_well) = match line.trim() {
+pub async fn run(session: &Session, line: &str, cwd: &Path) -> Notice {
+    let (name, rest) = first_word(line);
+    let (text, is_well) = match name {
         "" | "status" => describe(session.call(json!({ "status": {} })).await),
         "retry" => describe(session.call(json!({ "retry": {} })).await),
         "doctor" => {
             let checks = realm_engine::diagnose(session).await;
             (checks.iter().map(check).collect::<Vec<_>>().join("\n"), checks.iter().all(|check| check.ok))
         }
+        "jobs" => (list(&session.jobs(), "no jobs"), true),
+        "allow" | "revoke" | "why" => match grant(session, name, rest, cwd).await {
+            Ok(text) => (text, true),
+            Err(problem) => (printable(&problem.to_string()), false),
+        },
         other => {
             let known = SUBCOMMANDS.map(|(name, _)| name).join(", ");
             (format!("/realm has no {other:?}; it has {known}"), false)
         }
     };
     Notice { text, level: if is_well { "info" } else { "warning" }.into() }
+}
+
+async fn grant(
+    session: &Session,
+    verb: &str,
+    line: &str,
+    cwd: &Path,
+) -> Result<String, Box<dyn Error + Send + Sync>> {
+    if line.is_empty() && verb == "allow" {
+        return Ok(list(&session.grants()?, "no grants"));
+    }
+    // The rest of the line is the value, as it is or quoted as in a note.
+    let (kind, value) = first_word(line);
+    let unquoted =
+        value.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')).map(|it| it.replace(r"'\''", "'"));
+    let (kind, value) = (kind.parse()?, unquoted.as_deref().unwrap_or(value));
+    Ok(printable(&match verb {
+        "allow" => format!("allowed: {}", session.allow(kind, value, cwd).await?.0),
+        "revoke" => format!("revoked: {}", session.revoke(kind, value, cwd).await?),
+        _ => session.why(kind, value, cwd)?.to_string(),
+    }))
+}
+
+fn first_word(line: &str) -> (&str, &str) {
+    line.trim()
+        .split_once(char::is_whitespace)
+        .map_or((line.trim(), ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+fn list(items: &[impl ToString], if_none: &str) -> String {
+    let lines: Vec<_> = items.iter().map(|item| printable(&item.to_string())).collect();
+    if lines.is_empty() { if_none.into() } else { lines.join("\n") }
 }
 
 fn describe(outcome: Outcome) -> (String, bool) {

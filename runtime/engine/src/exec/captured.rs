@@ -100,9 +100,10 @@ impl Exec {
         let (out, err) = (out.finish(), err.finish());
         match conclude(ending, job) {
             Ok(mut reply) => {
-                // A script with `2>&1` has its errors among its output.
-                let messages =
-                    if err.text.is_empty() && reply.exit_code != 0 { &out.text } else { &err.text };
+                let merges =
+                    |word: &OsString| memchr::memmem::find(word.as_encoded_bytes(), b"2>&1").is_some();
+                let is_merged = err.text.is_empty() && job.command.argv.iter().any(merges);
+                let messages = if is_merged { &out.text } else { &err.text };
                 annotate(&mut reply, aftermath, messages, &job.command.cwd, &context.files());
                 Ok(ExecReply {
                     stdout: out.text,

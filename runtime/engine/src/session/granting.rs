@@ -54,7 +54,9 @@ impl Session {
                 format!("there is no grant `{grant}`; `realm allow` lists them"),
             ));
         }
-        self.reload().await.map(|()| grant)
+        self.reload().await?;
+        self.driver.context.files().view().clear_mount_point(Path::new(&grant.value));
+        Ok(grant)
     }
 
     pub fn grants(&self) -> Result<Vec<Grant>, Refusal> {

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use realm_core::{Class, Code, Mode, Outcome, Permit, Refusal, Reply, Status};
+use realm_core::{Class, Code, Grant, Kind, Mode, Outcome, Permit, Refusal, Reply, Status};
+use realm_sandbox::Denial;
+use realm_sandbox::destination::{Destination, Reach};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
@@ -77,7 +79,7 @@ impl Needs {
 
     fn check(&self, files: &Files<'_>) -> Result<(), Refusal> {
         self.refusal.clone().map_or(Ok(()), Err)?;
-        self.urls.iter().try_for_each(|url| check_url(url))?;
+        self.urls.iter().try_for_each(|url| check_url(url, files))?;
         self.reads.iter().try_for_each(|path| files.resolve_on_host(path).map(drop))?;
         self.writes
             .iter()
@@ -119,7 +121,20 @@ impl Hosted {
     }
 }
 
-/// The network policy, for a fetch that the host would make itself.
-fn check_url(url: &str) -> Result<(), Refusal> {
-    Err(Refusal::new(Code::EgressDenied, format!("{url:?} cannot be reached: the realm's network is closed")))
+/// The network policy, for a fetch that the host would make itself. The host also resolves the name itself, so a
+/// wildcard, which depends on the address, is not enough.
+fn check_url(url: &str, files: &Files<'_>) -> Result<(), Refusal> {
+    let refuse =
+        |problem: String| Refusal::new(Code::EgressDenied, format!("{url:?} cannot be reached: {problem}"));
+    let Destination { host, port } = url.parse().map_err(refuse)?;
+    let port = port.ok_or_else(|| refuse("only http and https can be granted to the host's tools".into()))?;
+    let exact = Grant::new(Kind::Net, format!("{host}:{port}"));
+    match files.grants.check_destination(&host, Some(port)) {
+        Ok(Reach::Private) if url.to_ascii_lowercase().starts_with("http") => Ok(()),
+        Ok(_) => Err(refuse(
+            Denial::new("it", "the host's tools need http or https and an exact name", Some(exact))
+                .to_string(),
+        )),
+        Err(denial) => Err(refuse(denial.to_string())),
+    }
 }

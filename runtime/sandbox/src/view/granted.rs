@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::OFlags;
+
 use super::{Layout, SOCKET_FOLDER, Source, View};
+use crate::handle;
 use crate::policy::grants::Kind;
 
 impl Layout {
@@ -79,6 +83,27 @@ impl View {
             .iter()
             .filter(|(_, it)| matches!(it, Source::Workspace(_) | Source::Granted { is_folder: true, .. }));
         folders.map(|(at, source)| (at.clone(), source.is_writable())).collect()
+    }
+
+    /// Removes what a revoked grant was mounted on in the realm's own folders, where it would pass for an empty file.
+    pub fn clear_mount_point(&self, path: &Path) {
+        for point in path.ancestors().take_while(|it| !self.mounts.keys().any(|at| at.starts_with(it))) {
+            let own = point.ancestors().find_map(|at| Some((at, self.mounts.get(at)?)));
+            let Some((at, Source::Own(folder))) = own else { return };
+            let remove = || {
+                let (parent, name) = point.strip_prefix(at).ok()?.parent().zip(point.file_name())?;
+                let parent =
+                    handle::open_beneath(handle::open(folder).ok()?.as_fd(), parent, OFlags::PATH).ok()?;
+                let point = handle::path_of(&parent).join(name);
+                let is_empty_file = point
+                    .symlink_metadata()
+                    .is_ok_and(|it| !it.is_dir() && (it.len() == 0 || it.is_symlink()));
+                if is_empty_file { std::fs::remove_file(point) } else { std::fs::remove_dir(point) }.ok()
+            };
+            if remove().is_none() {
+                return;
+            }
+        }
     }
 
     /// What to put over a place whose grant is gone.

@@ -1,5 +1,6 @@
 //! Drives `omp --mode rpc`.
 
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
@@ -11,6 +12,8 @@ use crate::{Model, PATIENCE, Running, Turn};
 pub struct Rpc {
     /// All that OMP has sent so far.
     pub frames: Vec<Value>,
+    /// The answers to the next dialogs that offer a choice. Later ones are cancelled.
+    pub choices: VecDeque<String>,
     incoming: Receiver<Value>,
     model: Model,
     omp: Running,
@@ -34,7 +37,7 @@ impl Rpc {
                 .flat_map(|line| serde_json::from_str(&line))
                 .try_for_each(|it| sender.send(it))
         });
-        let mut rpc = Self { frames: Vec::new(), incoming, model, omp };
+        let mut rpc = Self { frames: Vec::new(), choices: VecDeque::new(), incoming, model, omp };
         rpc.await_frame("it is ready", |frame| frame["type"] == "ready");
         rpc
     }
@@ -58,6 +61,14 @@ impl Rpc {
             self.frames.push(frame.clone());
             if wanted(&frame) {
                 return frame;
+            }
+            if frame["method"] == "select" {
+                let mut answer = self
+                    .choices
+                    .pop_front()
+                    .map_or(json!({ "cancelled": true }), |it| json!({ "value": it }));
+                (answer["type"], answer["id"]) = ("extension_ui_response".into(), frame["id"].clone());
+                self.send(answer);
             }
         }
     }

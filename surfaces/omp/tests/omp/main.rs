@@ -3,6 +3,7 @@
 
 mod commands;
 mod files;
+mod grants;
 mod packaging;
 mod status;
 mod terminal;
