@@ -108,6 +108,7 @@ impl Runner {
                 world.crash();
                 self.has_crashed = true;
             }
+            Step::UpWithoutLandlock => world.up_without_landlock(),
             Step::Down => world.take_down(),
             Step::AwaitFile(name) => {
                 eventually(&format!("{name} exists"), || world.stage.workspace.join(name).exists());

@@ -1,14 +1,19 @@
 //! What the hosts are asked to do while they are recorded. What Realm answers is not written here.
 
 use realm_core::Mode::{self, Advisory, Required};
-use realm_core::Phase::{Active, Error, Unbound};
+use realm_core::Phase::{Active, Degraded, Error, Unbound};
 use serde_json::json;
 
 use crate::writer::{Writer, bare, edit, read, shell, write};
 use crate::{Script, Step};
 
-pub fn all() -> [(&'static str, Script); 3] {
-    [("work", work()), ("required", without_a_realm(Required)), ("advisory", without_a_realm(Advisory))]
+pub fn all() -> [(&'static str, Script); 4] {
+    [
+        ("work", work()),
+        ("required", without_a_realm(Required)),
+        ("advisory", without_a_realm(Advisory)),
+        ("degraded", degraded()),
+    ]
 }
 
 fn work() -> Script {
@@ -87,12 +92,6 @@ fn crash_in_a_call(it: &mut Writer) {
 /// A start that overruns its budget, `realm down` and a broken policy, each with its way back.
 fn without_a_realm(mode: Mode) -> Script {
     let mut it = Writer::default();
-    let try_the_tools = |it: &mut Writer, name: &str| {
-        it.call(write(&format!("{name}.txt"), "written\n"));
-        it.call(shell(&format!("echo ran > {name}.log")));
-        it.call(read("given.txt"));
-        it.call(bare("status"));
-    };
     let retry = |it: &mut Writer, state| {
         it.call(bare("retry"));
         it.settle(state, mode);
@@ -120,4 +119,26 @@ fn without_a_realm(mode: Mode) -> Script {
     it.policy(Some(mode));
     it.settle(Active, mode);
     it.script
+}
+
+/// Mutations are refused in one mode, and go ahead with a warning in the other.
+fn degraded() -> Script {
+    let mut it = Writer::default();
+    it.step(Step::Touch("given.txt".into()));
+    it.policy(Some(Required));
+    it.step(Step::UpWithoutLandlock);
+    it.step(Step::Open);
+    it.settle(Degraded, Required);
+    try_the_tools(&mut it, "required");
+    it.policy(Some(Advisory));
+    it.settle(Degraded, Advisory);
+    try_the_tools(&mut it, "advisory");
+    it.script
+}
+
+fn try_the_tools(it: &mut Writer, name: &str) {
+    it.call(write(&format!("{name}.txt"), "written\n"));
+    it.call(shell(&format!("echo ran > {name}.log")));
+    it.call(read("given.txt"));
+    it.call(bare("status"));
 }

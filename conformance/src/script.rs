@@ -23,6 +23,8 @@ pub enum Step {
     HoldStarts,
     /// Once a start has met the hold, it is lifted.
     ReleaseStarts,
+    /// The user runs `realm up` as if on a kernel without Landlock, so the realm is degraded.
+    UpWithoutLandlock,
     /// The realm process is killed.
     Crash,
     /// The user runs `realm down`.

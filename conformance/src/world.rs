@@ -11,7 +11,7 @@ use std::process::Command;
 
 use realm_engine::Options;
 use realm_omp_rig::build::{BUILT, succeed};
-use realm_omp_rig::{Stage, eventually};
+use realm_omp_rig::{Stage, eventually, hide_landlock};
 use regex_lite::Regex;
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
@@ -79,6 +79,15 @@ impl World {
         let realm = self.realm_process().expect("no realm is running");
         rustix::process::kill_process(realm, Signal::KILL).unwrap();
         eventually("the realm has died", || self.realm_process() != Some(realm));
+    }
+
+    pub(crate) fn up_without_landlock(&self) {
+        let mut up = self.realm(&["up"]);
+        let own_thread = std::thread::spawn(move || {
+            hide_landlock();
+            succeed(&mut up)
+        });
+        own_thread.join().unwrap();
     }
 
     pub(crate) fn take_down(&self) {

@@ -66,7 +66,13 @@ impl Surface for Cli {
             Some((code, message)) if REFUSED.contains(&status.code().unwrap()) => {
                 json!({"refused": {"code": code, "message": message}})
             }
-            _ => json!({"ok": {"exitCode": status.code(), "stdout": stdout, "stderr": stderr}}),
+            _ => {
+                let (stderr, warning) = stderr.rsplit_once("realm: warning: ").unwrap_or((&stderr, ""));
+                let mut outcome =
+                    json!({"ok": {"exitCode": status.code(), "stdout": stdout, "stderr": stderr}});
+                warning.lines().for_each(|warning| outcome["warning"] = warning.into());
+                outcome
+            }
         }
     }
 

@@ -97,17 +97,24 @@ fn outcome(tool: &str, text: &str, is_error: bool) -> Value {
 fn status(notice: &str) -> Option<Value> {
     let [item, detail, mode, note @ ..] = &notice.lines().collect::<Vec<_>>()[..] else { return None };
     let (reason, mode) = (detail.split_once(' ')?.1, mode.strip_prefix("mode: ")?);
-    let mut status = json!({"label": label(item), "mode": mode, "reason": reason});
+    let mut status = json!({"mode": mode, "reason": reason});
+    read_label(item, &mut status);
     note.iter().for_each(|note| status["note"] = json!(note));
     Some(status)
 }
 
-fn label(item: &str) -> &str {
-    item.trim_start_matches(|it: char| !it.is_ascii_alphabetic())
+fn read_label(item: &str, status: &mut Value) {
+    let words = item.trim_start_matches(|it: char| !it.is_ascii_alphabetic());
+    let flagged = words.strip_suffix(" (degraded)");
+    (status["label"], status["degraded"]) = (flagged.unwrap_or(words).into(), flagged.is_some().into());
 }
 
 /// OMP shows the reason but not the state.
-fn state(reason: &str) -> &'static str {
+fn state(status: &Value) -> &'static str {
+    if status["degraded"] == true {
+        return "degraded";
+    }
+    let reason = status["reason"].as_str().unwrap();
     let states = [("^(the sandbox passed)", "active"), ("^([A-Z_]+):", "error"), ("^(stopped)", "unbound")];
     states.into_iter().find(|(pattern, _)| find(pattern, reason).is_some()).map_or("connecting", |it| it.1)
 }
@@ -211,11 +218,11 @@ impl Surface for Plugin {
         let mut status = poll(standing, || {
             self.send(world, &[(POLL, bare("status"))]);
             let mut status = self.receive(world, POLL)["ok"].take();
-            status["state"] = state(status["reason"].as_str().unwrap()).into();
+            status["state"] = state(&status).into();
             status
         });
         self.agent.rpc.await_status("realm.detail", status["reason"].as_str().unwrap());
-        status["label"] = label(&world.hear(self.agent.rpc.statuses("realm").last().unwrap())).into();
+        read_label(&world.hear(self.agent.rpc.statuses("realm").last().unwrap()), &mut status);
         status
     }
 }

@@ -1,16 +1,16 @@
 //! The suite fails a surface that is wrong. Each fault changes what a real surface says, before its driver reads it.
 
 use realm_conformance::generated::explore;
-use realm_conformance::surfaces::{ACP, CLI, DISPATCHER, MCP, OMP};
+use realm_conformance::surfaces::{self, ACP, DISPATCHER};
 use realm_conformance::transcript::Transcript;
-use realm_conformance::{Fault, Kind, Observed, Script, Step, World, compare, run};
+use realm_conformance::{Fault, Observed, World, compare, run};
 
 use crate::kept;
 
 /// In an outcome's JSON, or as a line of a result's text.
 const DROPPED_WARNING: Fault = Fault(r#",?"warning":"[^"]*"|realm: warning: [^"]*"#, "");
 const RENAMED_CODE: Fault = Fault("REALM_NOT_ACTIVE", "REALM_INACTIVE");
-const INVENTED_LABEL: Fault = Fault("realm disconnected", "realm offline");
+const INVENTED_LABEL: Fault = Fault("realm active", "realm ready");
 
 type Change = fn(&mut Observed);
 
@@ -20,37 +20,29 @@ fn with(fault: Fault) -> World {
     world
 }
 
-/// Up to the end of the first overrun, which shows all three faults and spares time.
-fn opening_of(name: &str) -> Script {
-    Script(kept(name).script().0.into_iter().take_while(|step| *step != Step::ReleaseStarts).collect())
-}
-
+/// The script of a degraded realm has a refusal and a warning on every surface.
 #[track_caller]
-fn assert_caught(kind: &Kind, fault: Fault, transcript: &str, shown: &str) {
-    let problem = compare(&opening_of(transcript), None, kind, with(fault)).expect_err("it went unnoticed");
-    assert!(problem.starts_with(kind.name) && problem.contains(shown), "{problem}");
+fn assert_caught(fault: Fault, shown: &str) {
+    let script = kept("acp-sdk.degraded").script();
+    for kind in surfaces::ALL.into_iter().chain([&DISPATCHER]) {
+        let problem = compare(&script, None, kind, with(fault)).expect_err(kind.name);
+        assert!(problem.starts_with(kind.name) && problem.contains(shown), "{problem}");
+    }
 }
 
 #[test]
 fn a_dropped_warning_is_caught() {
-    // The CLI has no `write`, and `exec` warns only in a degraded realm.
-    for kind in [&DISPATCHER, &ACP, &MCP, &OMP] {
-        assert_caught(kind, DROPPED_WARNING, "acp-sdk.advisory", "warn");
-    }
+    assert_caught(DROPPED_WARNING, "warn");
 }
 
 #[test]
 fn a_renamed_code_is_caught() {
-    for kind in [&DISPATCHER, &ACP, &MCP, &CLI, &OMP] {
-        assert_caught(kind, RENAMED_CODE, "acp-sdk.required", "REALM_INACTIVE");
-    }
+    assert_caught(RENAMED_CODE, "REALM_INACTIVE");
 }
 
 #[test]
 fn an_invented_label_is_caught() {
-    for kind in [&DISPATCHER, &ACP, &MCP, &CLI, &OMP] {
-        assert_caught(kind, INVENTED_LABEL, "acp-sdk.required", "realm offline");
-    }
+    assert_caught(INVENTED_LABEL, "realm ready");
 }
 
 #[test]

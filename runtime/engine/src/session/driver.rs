@@ -156,6 +156,8 @@ impl Driver {
         let effect = replay::with_planted_bug(effect)?;
         match effect {
             Effect::Launch(attempt) => {
+                // The doctor would give an earlier attempt's fix for this one's failure.
+                inner.setup_error = None;
                 let task = self.runtime.spawn(Arc::clone(self).follow(attempt)).abort_handle();
                 inner.attempts.insert(attempt, Tether { task, link: None });
             }

@@ -28,6 +28,8 @@ mod tui;
 
 use std::time::{Duration, Instant};
 
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
 pub use model::{Model, Turn};
 pub use rpc::{Rpc, ToolResult};
 pub use stage::{Running, Stage};
@@ -44,4 +46,13 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// What this thread starts from here on meets a kernel without Landlock.
+pub fn hide_landlock() {
+    let (rules, missing) = ([(libc::SYS_landlock_create_ruleset, Vec::new())], libc::ENOSYS as u32);
+    let processor = std::env::consts::ARCH.try_into().unwrap();
+    let filter =
+        SeccompFilter::new(rules.into(), SeccompAction::Allow, SeccompAction::Errno(missing), processor);
+    seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
 }

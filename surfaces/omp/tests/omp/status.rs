@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use realm_omp_rig::build::{BUILT, succeed};
 use realm_omp_rig::{Rpc, Stage};
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde_json::{Value, json};
 
 use crate::{Expect, WHERE, active, bash, call, device, fixture, read, write};
@@ -141,12 +140,7 @@ fn omp_05_in_advisory_mode_a_mutation_goes_ahead_with_a_warning_that_user_and_mo
 #[test]
 fn omp_02_05_a_degraded_realm_has_the_active_label_with_a_flag_and_blocks_mutations() {
     let stage = Stage::new();
-    // What this thread starts from here on meets a kernel without Landlock.
-    let (rules, missing) = ([(libc::SYS_landlock_create_ruleset, Vec::new())], libc::ENOSYS as u32);
-    let processor = std::env::consts::ARCH.try_into().unwrap();
-    let filter =
-        SeccompFilter::new(rules.into(), SeccompAction::Allow, SeccompAction::Errno(missing), processor);
-    seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
+    realm_omp_rig::hide_landlock();
 
     let mut omp = stage.rpc();
     assert_eq!(omp.await_status("realm", "realm active"), "🟡 ! realm active (degraded)");
