@@ -32,7 +32,7 @@ export interface Realm {
   answer(title: string, choice: string | undefined): Promise<string | null>;
   isGated(): boolean;
   gate(call: Json): Promise<void>;
-  passes(call: Json): boolean;
+  pass(call: Json): string | null;
   trial(call: Json): Input | null;
   admit(call: Json): Promise<Ticket>;
   review(call: Json, found: Json): { input: Input | null; text: string } | null;

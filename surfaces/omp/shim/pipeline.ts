@@ -8,6 +8,8 @@
 import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
 import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Ui, Update } from "./omp.ts";
 
+type Run = (input: Input) => Promise<Result>;
+
 const PYTHON = "python.interpreter";
 const JOB_LABEL_LENGTH = 120;
 
@@ -28,6 +30,9 @@ export class Pipeline {
   readonly #pythons = new WeakMap<ToolSession, unknown>();
   /** Set while a tool's `execute` is on the stack, which is when `edit` and `write` take their callbacks. */
   #starting: Ticket | undefined;
+  /** How many mutations have begun, and ended. */
+  #begun = 0;
+  #ended = 0;
 
   constructor(pi: Pi, addon: Addon) {
     // Importing OMP's natives from an extension hangs, but they are loaded already.
@@ -89,12 +94,24 @@ export class Pipeline {
     this.#hooked.add(tool);
   }
 
-  async #execute(tool: Tool, call: Call, run: (input: Input) => Promise<Result>): Promise<Result> {
+  async #execute(tool: Tool, call: Call, run: Run): Promise<Result> {
     const realm = this.#addon.open(call.cwd);
     const plain = JSON.stringify(call);
-    if (realm.passes(plain)) return reviewed(realm, plain, await run(call.input), run);
+    const cleared = realm.pass(plain);
+    if (cleared === null) {
+      this.#begun++;
+      return this.#admitted(realm, tool, call, run).finally(() => this.#ended++);
+    }
+    const ended = this.#ended;
+    const result = await run(call.input);
+    // The verdict stands if that very file was read, and no mutation ran meanwhile.
+    const isJudged =
+      tool.name === "read" && this.#begun === ended && result.details?.meta?.source?.value === cleared;
+    return isJudged ? result : reviewed(realm, plain, result, run);
+  }
 
-    const trial = realm.trial(plain);
+  async #admitted(realm: Realm, tool: Tool, call: Call, run: Run): Promise<Result> {
+    const trial = realm.trial(JSON.stringify(call));
     const facts = { ...this.#facts(tool, call.input), trial: trial ? textOf(await run(trial)) : "" };
     const whole = JSON.stringify({ ...call, facts });
     const ticket = await realm.admit(whole);
@@ -163,7 +180,7 @@ function reviewed(
   realm: Realm,
   call: string,
   result: Result,
-  run: (input: Input) => Promise<Result>,
+  run: Run,
   isSecondRun = false,
 ): Result | Promise<Result> {
   const { files, resolvedPath, meta } = result.details ?? {};

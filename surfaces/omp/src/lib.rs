@@ -143,11 +143,13 @@ impl Realm {
         Ok(())
     }
 
-    /// Whether the call changes nothing and the policy allows it. Any other needs [`Self::admit`].
+    /// For a call that changes nothing and that the policy allows, the first path that was cleared, which may be
+    /// empty. Any other call needs [`Self::admit`].
     #[napi(catch_unwind)]
-    pub fn passes(&self, call: String) -> napi::Result<bool> {
-        let needs = self.needs(&parse::<Call>(&call)?);
-        Ok(needs.only_observes() && self.session.check(&needs).is_ok())
+    pub fn pass(&self, call: String) -> napi::Result<Option<String>> {
+        let needs = self.needs(&parse(&call)?);
+        let cleared = || needs.reads.first().and_then(|path| path.to_str()).unwrap_or_default().into();
+        Ok((needs.only_observes() && self.session.check(&needs).is_ok()).then(cleared))
     }
 
     #[napi(catch_unwind)]

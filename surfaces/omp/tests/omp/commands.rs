@@ -44,6 +44,8 @@ fn bash_runs_inside_and_keeps_what_omp_gives_it() {
     omp.fails(call("bash", json!({ "command": "true", "env": { "A;b": "" } })), "SCHEMA_INVALID");
     omp.fails(call("bash", json!({ "command": "ls", "cwd": "~/.omp" })), "No such file");
     assert_eq!(stage.read("../hooked"), None);
+    omp.request(json!({ "type": "bash", "command": "true" }));
+    assert!(stage.read("../hooked").is_some(), "direnv still serves the user's own commands");
 
     // It streams, and an abort or a timeout ends the whole tree.
     omp.begin([bash("echo early; setsid sleep 4001 & sleep 4001")]);

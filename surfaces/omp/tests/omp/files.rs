@@ -147,6 +147,13 @@ for base in ['in', '../out']:
     assert!(results[1..].iter().all(|it| it.is_error && it.text.contains(OUTSIDE)), "{results:#?}");
     assert_eq!(stage.read("../kept/new.txt"), None);
 
+    // A command and a read run side by side, so the link may come after the read was let through.
+    for number in 0..10 {
+        let link = format!("late{number}");
+        let results = omp.run([[bash(&format!("ln -s ../private.txt {link}")), read(&link)].concat()]);
+        assert!(!format!("{results:?}").contains(SECRET), "{results:#?}");
+    }
+
     let conflict = "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n";
     stage.write("merge.txt", conflict);
     stage.write("../merge.txt", conflict);
