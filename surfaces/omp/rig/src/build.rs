@@ -37,7 +37,7 @@ pub static BUILT: LazyLock<Built> = LazyLock::new(|| {
     Built {
         plugin,
         realm: binaries.join("realm"),
-        bun: modules.join(format!("@oven/bun-linux-{}/bin/bun", std::env::consts::ARCH.replace("x86_", "x"))),
+        bun: modules.join("@oven/bun-linux-x64/bin/bun"),
         omp: modules.join("@oh-my-pi/pi-coding-agent"),
         first_process: binaries.join("realm-omp-rig"),
     }
