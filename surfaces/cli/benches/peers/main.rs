@@ -1,4 +1,4 @@
-//! Realm beside its peers, in one run: `cargo bench -p realm-cli --bench peers [-- ROUNDS]`.
+//! Realm beside its peers, in one run: `cargo bench -p realm-cli --bench peers [-- [everyday] [ROUNDS]]`.
 //! docs/benchmarks.md gives the method.
 
 #![expect(clippy::unwrap_used, clippy::expect_used, reason = "a benchmark stops at the first failure")]
@@ -6,6 +6,7 @@
 #[path = "../../tests/mcp/client.rs"]
 mod client;
 mod commands;
+mod everyday;
 mod files;
 mod measure;
 mod memory;
@@ -20,6 +21,8 @@ use std::process::{Command, ExitCode};
 use report::Target;
 use stage::Stage;
 
+/// Times everyday work beside the same work outside, in place of the peers.
+const EVERYDAY: &str = "everyday";
 const DEFAULT_ROUNDS: usize = 200;
 /// File calls are quick enough for more samples.
 const FILE_ROUNDS_FACTOR: usize = 10;
@@ -44,11 +47,11 @@ fn main() -> ExitCode {
         eprintln!("the benchmark runs under `cargo bench` only");
         return ExitCode::SUCCESS;
     }
-    let rounds = env::args().skip(1).find(|arg| arg != "--bench");
+    let rounds = env::args().skip(1).find(|arg| arg != "--bench" && arg != EVERYDAY);
     let Some(rounds) =
         rounds.map_or(Some(DEFAULT_ROUNDS), |text| text.parse().ok().filter(|&count| count > 0))
     else {
-        eprintln!("the only argument is the number of rounds, 1 or more");
+        eprintln!("the arguments are `everyday` and the number of rounds, 1 or more");
         return ExitCode::FAILURE;
     };
     match env::var_os(PEERS_VARIABLE) {
@@ -56,7 +59,11 @@ fn main() -> ExitCode {
         Some(peers) => {
             // The benchmark keeps its namespace's capabilities to read others' memory figures. Contenders get none.
             rustix::thread::clear_ambient_capability_set().unwrap();
-            WORKSPACE_FILES.iter().for_each(|&files| run(Path::new(&peers), files, rounds));
+            if env::args().any(|arg| arg == EVERYDAY) {
+                everyday::run(Path::new(&peers), rounds);
+            } else {
+                WORKSPACE_FILES.iter().for_each(|&files| run(Path::new(&peers), files, rounds));
+            }
             ExitCode::SUCCESS
         }
     }
@@ -75,6 +82,7 @@ fn prepare_and_isolate() -> ExitCode {
         }
     }
     let peers = realm_omp_rig::npm::install("surfaces/cli/benches/peers/npm").join("node_modules");
+    realm_omp_rig::npm::install(everyday::PACKAGE);
     // The shell stays as process 1 to reap orphans. When it ends, so does all that the benchmark started.
     let inside = r#"ip link set lo up && "$@"; exit"#;
     let isolated = Command::new("unshare")

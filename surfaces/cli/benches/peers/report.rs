@@ -38,6 +38,24 @@ pub fn under(name: &str, Times { median_ms, p99_ms }: &Times, target_ms: f64) {
     println!("| **Realm**, {name} | {median_ms:.3} | {p99_ms:.3} | | under {target_ms}: {verdict} |");
 }
 
+pub fn overhead(name: &str, [baseline, realm]: &[Times; 2], target: f64) {
+    let (baseline, realm) = (baseline.median_ms, realm.median_ms);
+    let ratio = realm / baseline;
+    println!(
+        "| {name} | {baseline:.2} | {realm:.2} | {ratio:.3} | at most {target}: {} |",
+        verdict(ratio <= target)
+    );
+}
+
+pub fn rate(name: &str, [baseline, realm]: &[Times; 2], megabytes: usize, target: f64) {
+    let (baseline, realm) = (baseline.median_ms, realm.median_ms);
+    let rate = megabytes as f64 * 1e3 / realm;
+    println!(
+        "| {name} | {baseline:.0} | {realm:.0} | {rate:.0} MB/s | at least {target}: {} |",
+        verdict(rate >= target)
+    );
+}
+
 pub fn memory(memory: &Memory) {
     println!("\n| Idle memory | MiB | Target |\n|---|--:|---|");
     println!("| Node server, RSS | {:.1} | |", memory.node_rss);

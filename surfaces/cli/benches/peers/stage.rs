@@ -56,11 +56,11 @@ impl Stage {
         stage
     }
 
-    fn home(&self, home: Home) -> PathBuf {
+    pub fn home(&self, home: Home) -> PathBuf {
         self.root.path().join(format!("{home:?}").to_lowercase())
     }
 
-    fn command(&self, home: Home, program: impl AsRef<OsStr>, args: &[&str]) -> Command {
+    pub fn command(&self, home: Home, program: impl AsRef<OsStr>, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(args).current_dir(&self.workspace).env_clear();
         command.env("HOME", self.home(home)).env("PATH", env::var_os("PATH").unwrap());

@@ -1,0 +1,115 @@
+//! Everyday work inside the realm, beside the same work outside.
+
+use std::env;
+use std::io::Write;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::commands::exec_true;
+use crate::measure::{self, Times, interleave};
+use crate::report;
+use crate::stage::{Home, Stage, connect};
+
+const OVERHEAD_TARGET: f64 = 1.03;
+const LARGE_WORKSPACE_TARGET: f64 = 1.1;
+const RELAY_TARGET_MB_PER_SECOND: f64 = 500.0;
+const DOWNLOAD_MB: usize = 1000;
+/// A build or an install takes seconds, so it gets this much fewer rounds.
+const SLOW_DIVISOR: usize = 20;
+
+/// The package whose dependencies are installed. Installing it once has filled the user's npm cache.
+pub const PACKAGE: &str = "surfaces/cli/benches/peers/install";
+
+pub fn run(peers: &Path, rounds: usize) {
+    let (small, large) = (Stage::new(peers, 20), Stage::new(peers, 50_000));
+    let slow_rounds = rounds.div_ceil(SLOW_DIVISOR);
+    println!(
+        "### Everyday work\n\n| What | Baseline, ms | Realm, ms | Ratio | Target |\n|---|--:|--:|--:|---|"
+    );
+
+    let [mut in_small, mut in_large] =
+        [&small, &large].map(|stage| connect(stage.realm(Home::Warm, &["mcp"])));
+    let times = interleave(rounds * 5, [&mut || exec_true(&mut in_small), &mut || exec_true(&mut in_large)]);
+    report::overhead("warm `exec`, 50,000 files beside 20", &times, LARGE_WORKSPACE_TARGET);
+    [in_small, in_large].into_iter().for_each(|client| client.finish());
+
+    shell(
+        &large,
+        "git init -q && git add . && git -c user.name=- -c user.email=- -c gc.auto=0 commit -qm files && sleep 2 && git status && sync",
+    );
+    report::overhead(
+        "`git status`, 50,000 files",
+        &compare(&large, rounds, "true", "git status"),
+        OVERHEAD_TARGET,
+    );
+
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    shell(&small, &format!("git -C {repository:?} archive HEAD | tar -x && cp {PACKAGE}/package*.json ."));
+    let install = compare(
+        &small,
+        slow_rounds,
+        "rm -rf node_modules && sync",
+        "npm ci --offline --ignore-scripts --no-audit --no-fund",
+    );
+    report::overhead("`npm ci` from the cache", &install, OVERHEAD_TARGET);
+    let build = compare(&small, slow_rounds, "rm -rf target && sync", "cargo build --offline -p realm-core");
+    report::overhead("`cargo build` of `realm-core` and its dependencies", &build, OVERHEAD_TARGET);
+
+    let port = serve_download();
+    measure::process(small.as_user(&[crate::stage::REALM, "allow", "net", &format!("localhost:{port}")]));
+    let download =
+        format!("test $(dd bs=1M status=none < /dev/tcp/127.0.0.1/{port} | wc -c) = {DOWNLOAD_MB}000000");
+    let script = small.workspace.join("download");
+    std::fs::write(&script, download).unwrap();
+    report::rate(
+        "a download of 1 GB on loopback",
+        &compare(&small, slow_rounds, "true", "bash download"),
+        DOWNLOAD_MB,
+        RELAY_TARGET_MB_PER_SECOND,
+    );
+}
+
+/// Outside, and through `realm exec` in a warm realm. `reset` is not timed.
+fn compare(stage: &Stage, rounds: usize, reset: &str, command: &str) -> [Times; 2] {
+    let words: Vec<_> = command.split(' ').collect();
+    let time = |prefix: &[&str]| {
+        shell(stage, reset);
+        measure::process(stage.as_user(&[prefix, &words].concat()))
+    };
+    interleave(rounds, [&mut || time(&[]), &mut || time(&[crate::stage::REALM, "exec", "--"])])
+}
+
+fn shell(stage: &Stage, script: &str) {
+    measure::process(stage.as_user(&["sh", "-c", script]));
+}
+
+fn serve_download() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        let megabyte = vec![0; 1_000_000];
+        for mut client in listener.incoming().flatten() {
+            (0..DOWNLOAD_MB).for_each(|_| client.write_all(&megabyte).unwrap());
+        }
+    });
+    port
+}
+
+impl Stage {
+    /// With the user's own toolchains and caches, and a throwaway realm.
+    fn as_user(&self, argv: &[&str]) -> Command {
+        let mut command = self.command(
+            Home::Cold,
+            crate::locate(argv[0]).unwrap_or_else(|| PathBuf::from(argv[0])),
+            &argv[1..],
+        );
+        command.envs(
+            ["HOME", "CARGO_HOME", "RUSTUP_HOME"]
+                .into_iter()
+                .filter_map(|name| Some((name, env::var_os(name)?))),
+        );
+        command.env("XDG_STATE_HOME", self.home(Home::Cold)).env("XDG_CONFIG_HOME", self.home(Home::Peers));
+        command
+    }
+}
