@@ -17,14 +17,14 @@ fn omp_02_03_the_screen_shows_the_label_and_the_command_as_written() {
         .model
         .script([call("bash", json!({ "command": command, "pty": true, "env": { "A": "terminal" } }))]);
     omp.enter("Go on.");
-    omp.await_text(" done");
+    // Until the result is drawn, the terminal's own window covers the transcript.
+    omp.await_text("Wall:");
     let screen = omp.await_text("on a terminal");
     assert!(screen.contains(WHERE) && screen.contains("inside") && !screen.contains("REALM_"), "{screen}");
     assert!(stage.read("made.txt").is_some() && stage.read("../escaped").is_none());
-    println!("{screen}");
 
     stage.set_policy("mode = 'off'");
     omp.enter("/realm status");
-    let screen = omp.await_text("🔴 ✗ realm disconnected");
-    println!("{screen}");
+    omp.await_text("🔴 ✗ realm disconnected");
+    omp.await_text("POLICY_INVALID");
 }
