@@ -85,6 +85,14 @@ fn a_revoked_file_is_absent_again_and_not_empty() {
 }
 
 #[test]
+fn granting_a_folder_while_a_job_writes_takes_nothing_in_it_for_the_jobs() {
+    let fixture = Fixture::new();
+    fixture.host("git init -q ~/other; cd ~/other; git config core.pager mine; mkdir .claude; touch .git/hooks/pre-push");
+    fixture.exec("(while :; do : > busy; done) >/dev/null 2>&1 &").succeeded();
+    fixture.host("$REALM allow write ~/other; $REALM exec -- true; cd ~/other; git config core.pager; ls .claude .git/hooks/pre-push");
+}
+
+#[test]
 fn a_folder_above_the_workspace_can_be_opened_and_closed_again() {
     let fixture = Fixture::named("code/project");
     fixture.host("echo private > .env; echo beside > ../f; $REALM up; $REALM allow read ..");

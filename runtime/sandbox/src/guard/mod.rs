@@ -60,6 +60,8 @@ pub(crate) struct Guard {
     role_names: HashSet<OsString>,
     closed: BTreeSet<PathBuf>,
     needs_audit: bool,
+    /// The next look finds what was there before the guard, or was granted, and blames no command for it.
+    is_survey: bool,
     /// Covers to be made.
     covers: BTreeMap<PathBuf, Cover>,
 }
@@ -106,6 +108,7 @@ impl Guard {
             role_names,
             closed,
             needs_audit,
+            is_survey: true,
             covers,
         })
     }
@@ -127,6 +130,7 @@ impl Guard {
         let beneath = other_roots.filter_map(|other| other.strip_prefix(&self.root.path).ok());
         self.tree.skipped = beneath.filter(|it| !it.as_os_str().is_empty()).map(Path::to_owned).collect();
         self.tree.rescan(Path::new(""));
+        self.is_survey = true;
     }
 
     /// `suspicion` is asked after the changes are read. Returns whether there were any to deal with.
@@ -139,8 +143,9 @@ impl Guard {
                 || control_names::is_candidate(name)
                 || self.role_names.contains(name)
         });
-        let suspicion =
-            if changes.any || !changes.touched.is_empty() { suspicion() } else { Suspicion::default() };
+        let is_survey = std::mem::take(&mut self.is_survey);
+        let has_news = !is_survey && (changes.any || !changes.touched.is_empty());
+        let suspicion = if has_news { suspicion() } else { Suspicion::default() };
         let mut found_any = !changes.touched.is_empty();
         for path in changes.renamed {
             self.want(&path, Cover::None);
@@ -149,7 +154,8 @@ impl Guard {
             let name = path.file_name().unwrap_or_default();
             self.consider_secret(round, path, suspicion.claims.contains(name));
             // A descriptor that was opened long ago can still write.
-            let is_doubtful = suspicion.anyone_wrote || *touch == Touch::Content && round.has_processes;
+            let is_doubtful =
+                suspicion.anyone_wrote || *touch == Touch::Content && round.has_processes && !is_survey;
             self.sort_out(round, path, is_doubtful);
         }
         for folder in changes.closed {

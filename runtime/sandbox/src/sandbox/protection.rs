@@ -121,8 +121,12 @@ impl Sandbox {
     /// Catches up with the grants and the host, for a client with this environment.
     pub async fn prepare(self: &Rc<Self>, env: &Environment) -> io::Result<()> {
         let mut protection = self.protection.lock().await;
+        let grants = Grants::load(&protection.shared.layout)?;
+        if grants != protection.shared.grants {
+            // What commands did until now is judged by the old grants.
+            self.settle_with(&mut protection, false).await?;
+        }
         let Protection { namespaces, shown, guards, shared, .. } = &mut *protection;
-        let grants = Grants::load(&shared.layout)?;
         let remounted =
             shown.refresh(env, &grants, namespaces, self.root.as_fd()).await.map_err(io::Error::other)?;
         let wanted = shown.guarded();

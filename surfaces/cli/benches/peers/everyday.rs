@@ -32,7 +32,7 @@ pub fn run(peers: &Path, rounds: usize) {
         [&small, &large].map(|stage| connect(stage.realm(Home::Warm, &["mcp"])));
     let times = interleave(rounds * 5, [&mut || exec_true(&mut in_small), &mut || exec_true(&mut in_large)]);
     report::overhead("warm `exec`, 50,000 files beside 20", &times, LARGE_WORKSPACE_TARGET);
-    [in_small, in_large].into_iter().for_each(|client| client.finish());
+    [in_small, in_large].into_iter().for_each(|client| drop(client.finish()));
 
     shell(
         &large,
