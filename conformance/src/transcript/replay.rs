@@ -9,6 +9,9 @@ use crate::surfaces::POLL;
 use crate::surfaces::jsonrpc::{Dialect, Replies};
 use crate::{Detail, Observed, Step, World, hosts};
 
+/// Characters before a difference.
+const CONTEXT: usize = 100;
+
 impl Transcript {
     /// Names the first line that differs.
     pub fn replay(&self, world: World) -> Result<(), String> {
@@ -99,11 +102,14 @@ impl Transcript {
     }
 }
 
+/// A tool listing is one very long line, so only the place of the difference is shown.
 fn same_line(index: usize, said: &Value, recorded: &Value) -> Result<(), String> {
     let (said, recorded, number) = (line_of(said), line_of(recorded), index + 2);
     if said == recorded {
-        Ok(())
-    } else {
-        Err(format!("line {number} differs:\n  now      {said}\n  recorded {recorded}"))
+        return Ok(());
     }
+    let shared = said.chars().zip(recorded.chars()).take_while(|(one, other)| one == other).count();
+    let [said, recorded] = [said, recorded]
+        .map(|line| String::from_iter(line.chars().skip(shared.saturating_sub(CONTEXT)).take(3 * CONTEXT)));
+    Err(format!("line {number} differs:\n  now      {said}\n  recorded {recorded}"))
 }
