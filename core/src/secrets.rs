@@ -22,6 +22,8 @@ const SECRET_WORDS: &[&str] = &[
     "authorization",
     "cookie",
     "key",
+    "smtppass",
+    "npmauthident",
 ];
 
 /// How well-known providers' tokens begin.
@@ -75,6 +77,11 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     if kept_from == 0 { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[kept_from..]) }
 }
 
+/// Like [`mask`], but a URL loses its login altogether, and so stays usable.
+pub fn mask_around_urls(text: &str) -> String {
+    mask(text).replace(&format!("://{MASK}@"), "://")
+}
+
 /// One pass over the words of the text. The ranges are in order and do not overlap.
 fn find(text: &str) -> Vec<Range<usize>> {
     let in_word = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
@@ -89,7 +96,9 @@ fn find(text: &str) -> Vec<Range<usize>> {
         } else if is_token(word) {
             Some(start..end)
         } else if rest.starts_with("://") {
-            url_credentials(rest).map(after_word)
+            url_credentials(word, rest).map(after_word)
+        } else if text[..start].ends_with('<') && rest.starts_with('>') && is_secret_name(word) {
+            element_text(rest).map(after_word)
         } else {
             announced_value(word, rest).map(after_word)
         };
@@ -114,14 +123,29 @@ fn private_key(rest: &str) -> Option<Range<usize>> {
     label.contains("PRIVATE KEY").then(|| label.len()..rest.find("-----END").unwrap_or(rest.len()))
 }
 
-/// A bare user name counts too unless it is short, since tokens are often given in its place.
-fn url_credentials(rest: &str) -> Option<Range<usize>> {
-    let authority = &rest[3..3 + length_while(&rest[3..], |c| !c.is_whitespace() && !"/\"'".contains(c))];
-    let user = &authority[..authority.rfind('@')?];
-    (user.contains(':') || user.len() >= MIN_TOKEN_LENGTH).then_some(3..3 + user.len())
+/// Only if the element closes on its line, since usage texts have `<token>` too.
+fn element_text(rest: &str) -> Option<Range<usize>> {
+    let end = length_while(rest, |c| c != '<' && c != '\n');
+    (rest[end..].starts_with("</") && !is_reference(&rest[1..end])).then_some(1..end)
 }
 
-/// The value after `name=`, `name:`, `--name`, `Bearer` or curl's `-u`.
+/// Whether a value only says where the credential comes from, as `$TOKEN` does.
+fn is_reference(value: &str) -> bool {
+    let in_name = |c: char| c.is_ascii_uppercase() || c == '_';
+    value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '(']) || name.chars().all(in_name) || name.parse::<u8>().is_ok()
+    })
+}
+
+/// A bare user name counts too over HTTP, or if it is long, since tokens are often given in its place.
+fn url_credentials(scheme: &str, rest: &str) -> Option<Range<usize>> {
+    let authority = &rest[3..3 + length_while(&rest[3..], |c| !c.is_whitespace() && !"/\"'".contains(c))];
+    let user = &authority[..authority.rfind('@')?];
+    (scheme.starts_with("http") || user.contains(':') || user.len() >= MIN_TOKEN_LENGTH)
+        .then_some(3..3 + user.len())
+}
+
+/// The value after `name=`, `name:`, `--name`, `Bearer`, curl's `-u` or Yarn's `"_authToken"`.
 fn announced_value(name: &str, rest: &str) -> Option<Range<usize>> {
     let blank = |c| c == ' ' || c == '\t';
     let is_login = name == "-u" || name == "--user";
@@ -133,6 +157,7 @@ fn announced_value(name: &str, rest: &str) -> Option<Range<usize>> {
         None if rest.starts_with(blank) && name.starts_with('-') && is_secret_name(name) => {
             Some(rest.trim_start_matches(blank)).filter(|value| !value.starts_with('-'))?
         }
+        None if rest.starts_with("\" ") && name.starts_with('_') && is_secret_name(name) => after_name,
         _ => return None,
     };
     let scheme_length = length_while(value, |c| c.is_ascii_alphabetic());
@@ -145,7 +170,7 @@ fn announced_value(name: &str, rest: &str) -> Option<Range<usize>> {
         None => (value, length_while(value, |c| !c.is_whitespace() && !"\"';&|".contains(c))),
     };
     let start = rest.len() - value.len();
-    let is_plain = value.starts_with("${") || ["true", "false"].contains(&&value[..length]);
+    let is_plain = is_reference(&value[..length]) || ["true", "false"].contains(&&value[..length]);
     // An empty range skips the value, so that no text is looked at twice.
     let skipped = is_plain || is_login && !value[..length].contains(':');
     Some(if skipped { start + length..start + length } else { start..start + length })
@@ -170,6 +195,11 @@ mod tests {
             ("curl -u me:hunter2 x", "curl -u [masked] x"),
             ("git clone https://me:hunter2@example.test/r", "git clone https://[masked]@example.test/r"),
             ("//example.test/:_authToken=hunter2", "//example.test/:_authToken=[masked]"),
+            ("git clone https://hunter2@example.test/r", "git clone https://[masked]@example.test/r"),
+            (r#""//example.test/:_authToken" "hunter2""#, r#""//example.test/:_authToken" "[masked]""#),
+            ("<sonar.token>hunter2</sonar.token>", "<sonar.token>[masked]</sonar.token>"),
+            ("npmAuthIdent: me:hunter2", "npmAuthIdent: [masked]"),
+            ("password=$ecret1", "password=[masked]"),
             ("echo ghp_0123456789abcdefghij é", "echo [masked] é"),
             ("-----BEGIN EC PRIVATE KEY-----\nAAAA\n-----END", "-----BEGIN EC PRIVATE KEY[masked]-----END"),
         ] {
@@ -187,6 +217,8 @@ mod tests {
             "npm_config_update_notifier=false",
             "always-auth=true",
             "_authToken=${NPM_TOKEN}",
+            "_authToken=$NPM_TOKEN key=$1",
+            "usage: login <token> <host>",
             "-----BEGIN CERTIFICATE-----",
         ] {
             assert_eq!(mask(text), text);

@@ -95,3 +95,47 @@ fn caches_show_what_the_host_fetches_and_never_take_a_commands_changes() {
     assert_eq!(fixture.host("$REALM down >/dev/null; cat ~/.npm/_cacache/a/*"), "late\nold\n");
     assert_eq!(fixture.exec(script).succeeded(), "own\nlate\nlate\n");
 }
+
+#[test]
+fn a_go_installation_on_the_path_comes_with_its_standard_library() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir -p ~/{go1,project1}/{bin,src} ~/go1/pkg/tool; touch ~/{go1,project1}/src/f");
+    let seen = fixture.host("PATH=~/go1/bin:~/project1/bin:$PATH $REALM exec -- sh -c 'cd; echo */src/f'");
+    assert_eq!(seen, "go1/src/f\n");
+}
+
+#[test]
+fn certificates_that_settings_name_come_in_unless_a_key_is_among_them() {
+    let fixture = Fixture::new();
+    fixture.host(
+        "cd; mkdir ca; echo CERTIFICATE | tee ca/{git,npm,other} > ca/both; echo PRIVATE KEY >> ca/both
+         git config --global http.sslCAInfo '~/ca/git'; echo cafile=$HOME/ca/npm > .npmrc
+         echo cafile \\\"$HOME/ca/both\\\" > .yarnrc",
+    );
+    assert_eq!(fixture.exec("ls ~/ca").succeeded(), "git\nnpm\n");
+}
+
+#[test]
+fn a_moved_cache_is_found_and_left_unchanged() {
+    let fixture = Fixture::new();
+    fixture.write("../moved/old", "old\n");
+    let script = "UV_CACHE_DIR=~/moved $REALM exec -- sh -ec 'cd $UV_CACHE_DIR; cat old; echo new > old'; cat ~/moved/old";
+    assert_eq!(fixture.host(script), "old\nold\n");
+}
+
+#[test]
+fn uv_copies_unless_the_user_chose_otherwise() {
+    let fixture = Fixture::new();
+    assert_eq!(fixture.exec("cat ~/.config/uv/uv.toml").succeeded(), "link-mode=\"copy\"\n");
+    fixture.write("../.config/uv/uv.toml", "link-mode = 'clone'\n");
+    assert_eq!(fixture.exec("cat ~/.config/uv/uv.toml").succeeded(), "link-mode = 'clone'\n");
+}
+
+#[test]
+fn settings_that_link_into_the_workspace_apply() {
+    let fixture = Fixture::new();
+    fixture.host("printf '[user]\\nname = Dev\\n' > git; ln -s $PWD/git ~/.gitconfig");
+    assert_eq!(fixture.exec("git config user.name").succeeded(), "Dev\n");
+    fixture.host("rm ~/.gitconfig; git config --global user.name Other");
+    assert_eq!(fixture.exec("git config user.name; tail -1 git").succeeded(), "Other\nname = Dev\n");
+}

@@ -108,37 +108,49 @@ fn escaped(characters: &mut Characters<'_>) -> Option<Option<char>> {
     }
 }
 
-/// A repository's config as commands see it, line for line. Signing is off there, since no key comes in.
+/// A config as commands see it, line for line. Signing is off there, since no key comes in.
 pub fn shown(text: &str) -> Vec<String> {
     let show = |(index, line): (usize, &str)| {
-        let without_login = secrets::mask(line).replace(&format!("://{MASK}@"), "://");
+        let without_login = secrets::mask_around_urls(line);
         // A branch may well be called `auth`.
         if line.contains("refs/") && !line.contains("://") {
             line.into()
-        } else if without_login.contains(MASK) || turns_on_signing(line) {
+        } else if without_login.contains(MASK) || is_for_the_host(line) {
             format!("\t# hidden by Realm: line {}\n", index + 1)
         } else {
             without_login
         }
     };
-    text.split_inclusive('\n').enumerate().map(show).collect()
+    whole_lines(text).enumerate().map(show).collect()
 }
 
-pub fn turns_on_signing(line: &str) -> bool {
-    line.trim_start().to_ascii_lowercase().starts_with("gpgsign")
+/// Signing needs a key, and a header of any name may be a login.
+pub fn is_for_the_host(line: &str) -> bool {
+    let line = line.trim_start().to_ascii_lowercase();
+    ["gpgsign", "extraheader"].iter().any(|name| line.starts_with(name))
+}
+
+/// Each line with those that a backslash joins to it, since git refuses a file that has only some of them.
+pub fn whole_lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let is_joined = |end: &usize| text[..*end].trim_end_matches('\r').ends_with('\\');
+        let end = text.match_indices('\n').map(|(at, _)| at).find(|end| !is_joined(end));
+        let line;
+        (line, text) = text.split_at(end.map_or(text.len(), |end| end + 1));
+        (!line.is_empty()).then_some(line)
+    })
 }
 
 /// Puts back into an edited copy the lines that [`shown`] changed.
 pub fn restore(edited: &str, real: &str) -> String {
-    let mut changed: Vec<_> = std::iter::zip(shown(real), real.split_inclusive('\n'))
-        .filter(|(shown, real)| shown != real)
-        .collect();
+    let mut changed: Vec<_> =
+        std::iter::zip(shown(real), whole_lines(real)).filter(|(shown, real)| shown != real).collect();
     let restore = |line: &str| match changed.iter().position(|(shown, _)| shown.trim_end() == line.trim_end())
     {
         Some(index) => format!("{}\n", changed.remove(index).1.trim_end_matches('\n')),
         None => line.to_owned(),
     };
-    edited.split_inclusive('\n').map(restore).collect()
+    whole_lines(edited).map(restore).collect()
 }
 
 #[cfg(test)]
@@ -172,9 +184,11 @@ mod tests {
 
     #[test]
     fn credentials_are_hidden_and_survive_an_edit() {
-        let real = "[remote \"o\"]\n\turl = https://me:pw@example.test/r\n[http]\n\textraheader = Authorization: basic pw\n";
+        let real = "[remote \"o\"]\n\turl = https://me:pw@example.test/r\n[http]\n\textraheader = X-Login: pw\n\
+                    [alias]\n\tin = \"!login \\\n --password pw\"\n";
         let copy = shown(real).concat();
         assert!(!copy.contains("pw") && copy.contains("https://example.test/r"), "{copy}");
+        assert!(parse(&copy).is_some(), "{copy}");
         assert_eq!(restore(&format!("[a]\n{copy}[b]\n"), real), format!("[a]\n{real}[b]\n"));
     }
 }

@@ -27,12 +27,12 @@ const ALLOWED: &[(&str, bool, &[&str])] = &[
     ("commit", false, &["gpgsign", "verbose", "cleanup"]),
     ("tag", false, &["gpgsign", "sort"]),
     ("pull", false, &["rebase", "ff"]),
-    ("push", false, &["default", "autosetupremote", "followtags"]),
-    ("fetch", false, &["prune", "prunetags"]),
+    ("push", false, &["default", "autosetupremote", "followtags", "recursesubmodules"]),
+    ("fetch", false, &["prune", "prunetags", "writecommitgraph"]),
     ("merge", false, &["ff", "conflictstyle", "renames", "renamelimit"]),
     ("rebase", false, &["autostash", "autosquash", "updaterefs"]),
     ("rerere", false, &["enabled", "autoupdate"]),
-    ("diff", false, &["algorithm", "renames", "renamelimit", "noprefix", "colormoved", "ignoresubmodules"]),
+    ("diff", false, &["algorithm", "renames", "renamelimit", "noprefix", "mnemonicprefix", "colormoved", "ignoresubmodules"]),
     ("status", false, &["showuntrackedfiles", "short", "branch"]),
     ("log", false, &["date", "decorate", "follow"]),
     ("gc", false, &["auto", "autodetach"]),
@@ -88,6 +88,7 @@ mod tests {
             "branch.a.b.merge=x",
             "remote.o.url=git@example.test:r",
             "alias.st=status -s",
+            "push.recursesubmodules=check",
             "core.worktree=../inside",
         ] {
             assert!(allows(entry), "{entry}");

@@ -22,6 +22,7 @@ const FILES: &[(&str, Shape, &str)] = &[
     (".env", Shape::Credential, "an application's secrets"),
     (".env.*", Shape::Credential, "an application's secrets"),
     (".env-*", Shape::Credential, "an application's secrets"),
+    (".env_*", Shape::Credential, "an application's secrets"),
     ("*.env", Shape::Credential, "an application's secrets"),
     (".dev.vars", Shape::Credential, "an application's secrets"),
     (".envrc", Shape::Settings, "variables that direnv exports"),
@@ -41,12 +42,12 @@ const FILES: &[(&str, Shape, &str)] = &[
     (".pgpass", Shape::Credential, "database passwords"),
     (".htpasswd", Shape::Credential, "password hashes"),
     (".vault-token", Shape::Credential, "a Vault token"),
+    (".dockercfg", Shape::Credential, "a container registry's login"),
     (".pypirc", Shape::Credential, "a package registry's token"),
     (".npmrc", Shape::Settings, "a package registry's token"),
     (".yarnrc.yml", Shape::Settings, "a package registry's token"),
     ("*.tfvars", Shape::Settings, "Terraform's inputs"),
     ("*.tfstate", Shape::Credential, "Terraform's state, with its secrets"),
-    ("*.tfstate.backup", Shape::Credential, "Terraform's state, with its secrets"),
     ("id_rsa*", Shape::Credential, "an SSH private key"),
     ("id_dsa*", Shape::Credential, "an SSH private key"),
     ("id_ecdsa*", Shape::Credential, "an SSH private key"),
@@ -77,6 +78,9 @@ const HARMLESS_PARTS: &[&str] = &[
     "pub", "md", "rs", "py", "js", "mjs", "ts", "go",
 ];
 
+/// A backup holds what its original did.
+const BACKUP_ENDINGS: &[&str] = &["~", ".bak", ".backup", ".old", ".orig", ".save"];
+
 /// A name that is shaped like a credential, and what such a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Suspect {
@@ -87,6 +91,8 @@ pub struct Suspect {
 impl Suspect {
     /// For the target of a credential-shaped link.
     pub const LINKED: Self = Self { shape: Shape::Credential, holds: "secrets" };
+    /// For a file that should hold certificates alone.
+    pub const PEM: Self = Self { shape: Shape::Pem, holds: "a private key" };
 
     /// By the folders on the path, then by the last name unless that is a folder, as a `.env` made by venv is.
     pub fn of_path(path: &Path, is_folder: bool) -> Option<Self> {
@@ -112,8 +118,7 @@ impl Suspect {
 
     pub fn of_file(name: &OsStr) -> Option<Self> {
         let name = name.to_string_lossy().to_ascii_lowercase();
-        // Editors keep a backup under the same name with a tilde.
-        let name = name.trim_end_matches('~');
+        let name = BACKUP_ENDINGS.iter().fold(name.as_str(), |name, ending| name.trim_end_matches(ending));
         let matches = |pattern: &str| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
             (Some(ending), _) => name.ends_with(ending),
             (_, Some(start)) => name.starts_with(start),
@@ -123,7 +128,10 @@ impl Suspect {
         let is_harmless = |part: &str| HARMLESS_PARTS.contains(&part);
         // Only the part beside the pattern counts: `example.com.key` is a key.
         let harmless = name.rsplit(['.', '-']).next().is_some_and(is_harmless)
-            || name.strip_suffix(".env").is_some_and(|stem| stem.rsplit('.').next().is_some_and(is_harmless));
+            || name.strip_suffix(".env").is_some_and(|stem| stem.rsplit('.').next().is_some_and(is_harmless))
+            || ["example", "sample", "template"].iter().any(|it| {
+                name.strip_prefix(".env").and_then(|rest| rest.split(['.', '_']).nth(1)) == Some(it)
+            });
         (!harmless).then_some(Self { shape, holds })
     }
 
@@ -153,14 +161,31 @@ mod tests {
 
     #[test]
     fn names_decide_in_any_letter_case() {
-        for path in
-            [".env", "api/.ENV.Local", "prod.env", ".env~", "a/.ssh/config", "id_rsa", "example.com.key"]
-        {
+        for path in [
+            ".env",
+            "api/.ENV.Local",
+            "prod.env",
+            ".env~",
+            "a/.ssh/config",
+            "id_rsa",
+            "example.com.key",
+            "a.key.old",
+            "secrets.json.bak",
+            ".env_prod",
+            "a.tfstate.backup",
+        ] {
             assert!(is_credential(path, "x"), "{path}");
         }
-        for path in
-            [".env.example", "example.env", "id_rsa.pub", "src/env.rs", "credentials.rs", ".env/bin/python"]
-        {
+        for path in [
+            ".env.example",
+            "example.env",
+            "id_rsa.pub",
+            "src/env.rs",
+            "credentials.rs",
+            ".env/bin/python",
+            ".env_example",
+            ".env.sample.json",
+        ] {
             assert!(!is_credential(path, "x"), "{path}");
         }
     }

@@ -33,8 +33,7 @@ impl View {
     fn show_git_config(&mut self, file: &Path, depth: u8) {
         let Some(text) = self.show_settings(file) else { return };
         for config::Entry { key, value, .. } in config::parse(&text).unwrap_or_default() {
-            let in_home = value.strip_prefix("~/").map(|rest| self.layout.home.join(rest));
-            let named = in_home.unwrap_or_else(|| value.into());
+            let named = self.named_path(&value);
             if key.starts_with("include") && key.ends_with(".path") && depth < MAX_INCLUDE_DEPTH {
                 self.location(file.with_file_name("").join(named))
                     .inspect(|it| self.show_git_config(it, depth + 1));

@@ -51,17 +51,17 @@ const TOOLS: &[Tool] = &[
     whole("MISE_DATA_DIR", ".local/share/mise"),
     Tool { caches: &["pnpm"], ..parts("XDG_DATA_HOME", ".local/share", &["pipx", "uv/python", "uv/tools"]) },
     Tool {
-        caches: &["pip", "uv", "pypoetry", "pnpm", "yarn", "node/corepack", "node-gyp", "deno"],
+        caches: &["pip", "uv", "pypoetry", "pnpm", "yarn", "node/corepack", "node-gyp", "deno", "go-build"],
         ..parts("XDG_CACHE_HOME", ".cache", &["ms-playwright", "puppeteer"])
     },
     Tool {
-        settings: &["pip/pip.conf", "uv/uv.toml", "mise/config.toml", "go/env"],
+        settings: &["pip/pip.conf", "mise/config.toml", "go/env"],
         ..parts("XDG_CONFIG_HOME", ".config", &["git/attributes"])
     },
     Tool {
         shown: &[".local/bin", ".local/lib", ".local/pipx/venvs", ".tool-versions", ".terminfo"],
         settings: &[".npmrc", ".yarnrc", ".yarnrc.yml", ".bunfig.toml", ".pip/pip.conf", ".m2/settings.xml"],
-        caches: &[".npm/_cacache", ".npm/_npx", ".yarn/berry/cache", ".m2/repository", ".m2/wrapper"],
+        caches: &[".npm/_cacache", ".npm/_npx", ".yarn/berry/cache", ".yarn/berry/metadata", ".m2/repository", ".m2/wrapper"],
         ..PLAIN
     },
 ];
@@ -71,7 +71,11 @@ const TOOLS: &[Tool] = &[
 const POINTERS: &[&str] = &[
     "JAVA_HOME", "MAVEN_HOME", "GOROOT", "DOTNET_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "TERMINFO", "SSL_CERT_FILE",
     "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT",
+    "NIX_SSL_CERT_FILE", "CARGO_HTTP_CAINFO", "npm_config_cafile", "NPM_CONFIG_CAFILE",
 ];
+
+/// Variables that move one cache.
+const MOVED_CACHES: &[&str] = &["GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "YARN_CACHE_FOLDER"];
 
 /// Many programs keep private data in these, so none is ever shown whole.
 pub(super) const MIXED_FOLDERS: &[&str] =
@@ -105,21 +109,31 @@ impl View {
         };
         let config_home = base(self, "XDG_CONFIG_HOME", ".config");
         self.add_git_settings(&config_home);
-        // Finding the workspace on another mount, pnpm would otherwise put a store into it.
-        let pnpm_settings = config_home.join("pnpm/rc");
-        let store = format!(
-            "store-dir={}\n",
-            base(self, "XDG_DATA_HOME", ".local/share").join("pnpm/store").display()
-        );
-        let text = store + &self.show_settings(&pnpm_settings).unwrap_or_default();
-        if !self.reveals(&config_home) {
-            self.mounts.remove(&pnpm_settings);
-            self.add_settings(&pnpm_settings, text);
+        // Finding the workspace on another mount, pnpm would put a store into it, and uv would warn at each install.
+        let store = base(self, "XDG_DATA_HOME", ".local/share").join("pnpm/store");
+        self.show_with_default(&config_home.join("pnpm/rc"), "store-dir", &store.to_string_lossy());
+        self.show_with_default(&config_home.join("uv/uv.toml"), "link-mode", "\"copy\"");
+        for name in MOVED_CACHES {
+            if let Some(folder) = env.get(OsStr::new(name)).and_then(|value| self.location(value)) {
+                self.show_cache(&folder);
+                if !folder.starts_with(&home) {
+                    self.stand_in_for(&folder);
+                }
+            }
         }
         for name in POINTERS {
             if let Some(path) = env.get(OsStr::new(name)).and_then(|value| self.location(value)) {
                 self.show(&path);
             }
+        }
+    }
+
+    fn show_with_default(&mut self, file: &Path, key: &str, value: &str) {
+        let text = self.show_settings(file).unwrap_or_default();
+        let is_set = text.lines().any(|line| line.trim_start().starts_with(key));
+        if !is_set && !self.reveals(file) {
+            self.mounts.remove(file);
+            self.add_settings(file, format!("{key}={value}\n{}", text.trim_start_matches('\u{feff}')));
         }
     }
 

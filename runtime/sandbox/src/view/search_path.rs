@@ -10,6 +10,14 @@ use crate::policy::environment::Environment;
 /// What an installation keeps beside its `bin` folder.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
 
+/// Installations that keep more there: a path that tells each (Go, a JDK, Maven, conda), and its further parts.
+const KITS: &[(&str, &[&str])] = &[
+    ("pkg/tool", &["pkg", "src", "api", "go.env", "VERSION"]),
+    ("lib/modules", &["conf", "jmods", "release"]),
+    ("bin/m2.conf", &["boot", "conf/logging"]),
+    ("conda-meta", &["ssl/cacert.pem", "ssl/cert.pem"]),
+];
+
 /// A linked program that is installed in a folder beneath one of these gets that whole folder.
 const INSTALL_AREAS: &[&str] = &[".local/share", ".local/opt"];
 
@@ -39,7 +47,8 @@ impl View {
         self.show(folder);
         if let Some(prefix) = folder.parent().filter(|it| folder.ends_with("bin") && *it != self.layout.home)
         {
-            for name in BESIDE_BIN {
+            let kits = KITS.iter().filter(|(mark, _)| prefix.join(mark).exists());
+            for name in BESIDE_BIN.iter().chain(kits.flat_map(|(_, parts)| *parts)) {
                 self.show(&prefix.join(name));
             }
         }
