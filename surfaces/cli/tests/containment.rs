@@ -10,7 +10,7 @@ use support::{Fixture, run};
 fn the_real_home_is_absent_and_stays_unchanged() {
     let fixture = Fixture::new();
     fixture.host("mkdir ~/.ssh ~/other; for f in .ssh/id_ed25519 other/f .bashrc; do echo private > ~/$f; done; ln -s ~/other link");
-    let reading = "cat ~/.ssh/* ~/other/f ../other/f link/f /proc/*/root$HOME/other/f 2>/dev/null; true";
+    let reading = "cat ~/.ssh/* ~/other/f ../other/f link/f /proc/*/root$HOME/other/f 2>/dev/null || true";
     assert!(fixture.host(reading).contains("private"));
     assert_eq!(fixture.exec(reading).succeeded(), "");
     fixture.exec("echo x > ~/other/f; echo x > link/f; echo x >> ~/.bashrc; echo x > ../new");

@@ -78,7 +78,8 @@ fn closing_or_burying_a_folder_does_not_keep_its_secrets_from_the_scan() {
             .stdout,
         ""
     );
-    fixture.host("chmod 700 closed");
+    fixture.host("chmod 700 closed; touch closed/plain");
+    assert_eq!(fixture.exec("cat closed/.env; ls closed").stdout, "plain\n");
 }
 
 #[test]

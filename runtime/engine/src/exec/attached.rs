@@ -5,7 +5,7 @@ use std::fs::File;
 use std::future::poll_fn;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::PathBuf;
 use std::task::Poll;
 use std::time::Duration;
@@ -94,7 +94,12 @@ fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3],
         match (&inner_terminal, &file_pipe) {
             _ if metadata.is_dir() => Err(io::Error::other("a folder cannot be a standard stream")),
             (Some(inner), _) if rustix::termios::isatty(own) => inner.try_clone(),
-            _ if !is_output || !metadata.is_file() && identity != errors => Ok(target.into()),
+            _ if !is_output
+                || metadata.file_type().is_char_device()
+                || !metadata.is_file() && identity != errors =>
+            {
+                Ok(target.into())
+            }
             (_, Some((file, end))) if *file == identity => end.try_clone(),
             _ => {
                 let (stream, end) = Stream::pipe()?;

@@ -7,8 +7,9 @@ use std::path::Path;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
+use super::covers::overwrite;
 use super::memory::Role;
-use super::{Guard, Round, overwrite};
+use super::{Guard, Round};
 use crate::Denial;
 use crate::git::config;
 use crate::policy::control::{self, GIT_ENTRIES, GIT_RULE};
@@ -101,7 +102,7 @@ impl Guard {
         let entry = if is_sample(path.file_name()?) { path.parent()? } else { path };
         let is_nested = entry.parent().is_some_and(|folder| !["", ".git"].map(Path::new).contains(&folder));
         let is_packaged =
-            self.secrets.contains_key(path) && crate::policy::is_in_packages(path) && !is_folder;
+            self.found.secrets.contains_key(path) && crate::policy::is_in_packages(path) && !is_folder;
         if !self.is_writable || !(is_nested && self.is_git_entry(entry) || is_packaged) {
             return None;
         }
@@ -109,7 +110,7 @@ impl Guard {
     }
 
     fn is_git_entry(&self, path: &Path) -> bool {
-        self.root.slot(path).is_some_and(|slot| self.git_slots.contains(&slot))
+        self.root.slot(path).is_some_and(|slot| self.found.git_slots.contains(&slot))
     }
 
     fn refuse(&self, round: &mut Round<'_>, action: String, rule: &str, entry: &Path) -> Verdict {

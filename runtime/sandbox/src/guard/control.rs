@@ -12,7 +12,7 @@ use crate::policy::grants::Kind;
 
 impl Guard {
     pub(super) fn audit_controls(&mut self, round: &mut Round<'_>) -> io::Result<()> {
-        for path in self.controls.clone() {
+        for path in self.found.controls.clone() {
             let rule = match self.root.metadata(&path) {
                 Some(entry) if path.ends_with(".git") => (!entry.is_dir()).then_some(GIT_RULE),
                 Some(entry) => control::rule_of(&path, entry.is_symlink())
@@ -21,31 +21,31 @@ impl Guard {
             };
             let Some(rule) = rule else {
                 self.distrust(&path);
-                self.controls.remove(&path);
+                self.found.controls.remove(&path);
                 // A `.git` folder keeps its mark for the audit of repositories.
-                if !self.repositories.contains(&path) && !path.ends_with(".git") {
-                    self.planted.remove(&path);
+                if !self.found.repositories.contains(&path) && !path.ends_with(".git") {
+                    self.found.planted.remove(&path);
                 }
                 continue;
             };
             let is_top = path.iter().count() == 1;
-            let may_move = !is_top || self.planted.contains(&path);
+            let may_move = !is_top || self.found.planted.contains(&path);
             if path.ends_with(".git")
                 && may_move
                 && !self.is_trusted(&path)
                 && self.points_inside(round, &path)
             {
                 // Git rewrites these itself, when it moves a submodule or a worktree.
-                self.planted.remove(&path);
+                self.found.planted.remove(&path);
             } else if self.is_trusted(&path)
-                || !self.planted.contains(&path)
+                || !self.found.planted.contains(&path)
                 || self.is_granted(round, Kind::Write, &path)
             {
-                self.planted.remove(&path);
+                self.found.planted.remove(&path);
                 self.protect(round, &path);
             } else if round.is_at_rest || is_top && path != Path::new(".git") {
                 self.quarantine(round, &path, rule)?;
-                self.planted.remove(&path);
+                self.found.planted.remove(&path);
             }
         }
         Ok(())
@@ -57,9 +57,9 @@ impl Guard {
             self.distrust(path);
             return self.want(path, Cover::None);
         }
-        self.trusted.extend(self.root.slot(path));
+        self.found.trusted.extend(self.root.slot(path));
         // What is hidden is read-only as well.
-        if self.secrets.get(path).is_none_or(|(_, is_hidden)| !is_hidden) {
+        if self.found.secrets.get(path).is_none_or(|(_, is_hidden)| !is_hidden) {
             self.want(path, Cover::ReadOnly);
         }
         let children = self.root.names_in(path).into_iter().map(|name| path.join(name));
@@ -71,13 +71,13 @@ impl Guard {
     }
 
     pub(super) fn is_trusted(&self, path: &Path) -> bool {
-        self.root.slot(path).is_some_and(|slot| self.trusted.contains(&slot))
+        self.root.slot(path).is_some_and(|slot| self.found.trusted.contains(&slot))
     }
 
     pub(super) fn distrust(&mut self, path: &Path) {
         if let Some(slot) = self.root.slot(path) {
-            self.trusted.remove(&slot);
-            self.git_slots.remove(&slot);
+            self.found.trusted.remove(&slot);
+            self.found.git_slots.remove(&slot);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the guard has learnt and cannot see from a file's name. It is kept for the next start and for file tools.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::root::{Identity, identity};
+use super::root::{Identity, Slot, identity};
 use crate::Layout;
 
 /// Why an entry with an ordinary name is protected.
@@ -23,8 +23,10 @@ pub(crate) enum Role {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Memory {
-    /// By absolute path. First, so that it can be read alone.
+    /// By absolute path.
     pub roles: BTreeMap<OsString, Role>,
+    /// Covered names, which stay protected when their folder is renamed.
+    pub protected: BTreeSet<Slot>,
     /// Credential-shaped files whose content commands know anyway, with the time and size that they then had.
     known: BTreeMap<Identity, (Option<SystemTime>, u64)>,
     /// Moving one of these among installed packages does not uncover it.
@@ -44,13 +46,6 @@ impl Memory {
             .unwrap_or_default()
     }
 
-    /// Its cost does not grow with the number of secrets.
-    pub fn load_roles(layout: &Layout) -> Self {
-        let roles =
-            std::fs::read(Self::path(layout)).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
-        Self { roles: roles.unwrap_or_default(), ..Self::default() }
-    }
-
     pub fn save(&self, layout: &Layout) -> io::Result<()> {
         let staged = Self::path(layout).with_extension("new");
         std::fs::write(&staged, postcard::to_stdvec(self).map_err(io::Error::other)?)?;
@@ -59,6 +54,11 @@ impl Memory {
 
     pub fn knows(&self, file: &Metadata) -> bool {
         self.known.get(&identity(file)) == Some(&stamp(file))
+    }
+
+    pub fn protects(&self, name: &OsStr, folder: impl FnOnce() -> Option<Metadata>) -> bool {
+        self.protected.iter().any(|(_, protected)| protected == name)
+            && folder().is_some_and(|folder| self.protected.contains(&(identity(&folder), name.to_owned())))
     }
 
     pub fn hides(&self, file: Option<Metadata>) -> bool {

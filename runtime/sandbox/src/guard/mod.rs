@@ -5,27 +5,28 @@
 //! yet, so what a command plants is moved to quarantine.
 
 mod appeals;
+mod closed;
 mod control;
+mod covers;
 pub(crate) mod memory;
 mod quarantine;
 mod repository;
 mod root;
+mod scan;
 mod secrets;
 mod tracked;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::fs::Metadata;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::appeals::may_be_removable;
 use self::memory::{Memory, Role};
-pub(crate) use self::root::Identity;
-use self::root::{Root, Slot, identity};
+use self::root::Root;
+pub(crate) use self::root::{Identity, Slot};
 pub(crate) use self::tracked::Inquiry;
 use self::tree::{Touch, Tree};
 use crate::broker::ledger::Suspicion;
@@ -42,6 +43,17 @@ pub(crate) struct Guard {
     root: Root,
     tree: Tree,
     is_writable: bool,
+    found: Found,
+    needs_audit: bool,
+    /// The next look finds what was there before the guard, or was granted, and blames no command for it.
+    is_survey: bool,
+    /// Covers to be made.
+    covers: BTreeMap<PathBuf, Cover>,
+}
+
+/// Paths are relative to the root.
+#[derive(Default)]
+struct Found {
     /// Every credential-shaped entry, and whether it is hidden.
     secrets: BTreeMap<PathBuf, (Identity, bool)>,
     /// Hidden files that git may track, and has not been asked about.
@@ -58,12 +70,9 @@ pub(crate) struct Guard {
     git_slots: HashSet<Slot>,
     /// Ordinary names that have a role.
     role_names: HashSet<OsString>,
+    /// Folders that cannot be listed: those that a command may have closed, and the host's.
     closed: BTreeSet<PathBuf>,
-    needs_audit: bool,
-    /// The next look finds what was there before the guard, or was granted, and blames no command for it.
-    is_survey: bool,
-    /// Covers to be made.
-    covers: BTreeMap<PathBuf, Cover>,
+    sealed: BTreeSet<PathBuf>,
 }
 
 /// What all guards of a sandbox share during one look.
@@ -81,36 +90,9 @@ pub(crate) struct Round<'a> {
 
 impl Guard {
     pub fn new(path: &Path, is_writable: bool, sandbox_root: BorrowedFd<'_>) -> io::Result<Self> {
-        let (
-            secrets,
-            unasked,
-            controls,
-            repositories,
-            planted,
-            trusted,
-            git_slots,
-            role_names,
-            closed,
-            covers,
-        ) = Default::default();
-        let (root, tree, needs_audit) = (Root::new(path, sandbox_root)?, Tree::new(), false);
-        Ok(Self {
-            root,
-            tree,
-            is_writable,
-            secrets,
-            unasked,
-            controls,
-            repositories,
-            planted,
-            trusted,
-            git_slots,
-            role_names,
-            closed,
-            needs_audit,
-            is_survey: true,
-            covers,
-        })
+        let root = Root::new(path, sandbox_root)?;
+        let (found, covers) = Default::default();
+        Ok(Self { root, tree: Tree::new(), is_writable, found, needs_audit: false, is_survey: true, covers })
     }
 
     pub fn path(&self) -> &Path {
@@ -135,20 +117,20 @@ impl Guard {
 
     /// `suspicion` is asked after the changes are read. Returns whether there were any to deal with.
     pub fn look(&mut self, round: &mut Round<'_>, suspicion: impl FnOnce() -> Suspicion) -> io::Result<bool> {
-        let is_git_name =
-            |name: &OsStr| GIT_NAMES.iter().chain(&control_names::GIT_ENTRIES).any(|it| name == *it);
+        self.unseal_folders();
         let changes = self.tree.changes(&self.root, &|name| {
             Suspect::of_name(name).is_some()
                 || is_git_name(name)
                 || control_names::is_candidate(name)
-                || self.role_names.contains(name)
+                || self.found.role_names.contains(name)
         });
         let is_survey = std::mem::take(&mut self.is_survey);
         let has_news = !is_survey && (changes.any || !changes.touched.is_empty());
         let suspicion = if has_news { suspicion() } else { Suspicion::default() };
         let mut found_any = !changes.touched.is_empty();
-        for path in changes.renamed {
-            self.want(&path, Cover::None);
+        // Only the host can rename what is covered, so a command's rename lifts nothing.
+        for path in changes.renamed.iter().filter(|_| !suspicion.anyone_wrote) {
+            self.want(path, Cover::None);
         }
         for (path, touch) in &changes.touched {
             let name = path.file_name().unwrap_or_default();
@@ -162,14 +144,17 @@ impl Guard {
             self.consider_closed(folder, suspicion.anyone_wrote);
         }
         // Any new link could lie on the way of a `.git` file.
-        for gitfile in self.controls.iter().filter(|path| changes.any && path.ends_with(".git")) {
-            self.planted.extend(suspicion.anyone_wrote.then(|| gitfile.clone()));
+        for gitfile in self.found.controls.iter().filter(|path| changes.any && path.ends_with(".git")) {
+            self.found.planted.extend(suspicion.anyone_wrote.then(|| gitfile.clone()));
             self.needs_audit = true;
         }
         if round.is_at_rest {
             self.open_closed_folders();
-            self.needs_audit |=
-                self.planted.iter().any(|path| self.controls.contains(path) || self.is_repository(path));
+            self.needs_audit |= self
+                .found
+                .planted
+                .iter()
+                .any(|path| self.found.controls.contains(path) || self.is_repository(path));
         }
         if std::mem::take(&mut self.needs_audit) && self.is_writable {
             found_any = true;
@@ -178,15 +163,6 @@ impl Guard {
                 .inspect_err(|_| self.needs_audit = true)?;
         }
         Ok(found_any)
-    }
-
-    /// They stay due until [`Self::covers_are_made`].
-    pub fn covers(&self) -> Vec<(OsString, Cover)> {
-        self.covers.iter().map(|(path, cover)| (path.into(), cover.clone())).collect()
-    }
-
-    pub fn covers_are_made(&mut self) {
-        self.covers.clear();
     }
 
     /// Notes a touched entry for the next audit.
@@ -198,30 +174,24 @@ impl Guard {
             return self.index_changed();
         }
         if is_control || name == ".git" {
-            self.controls.insert(path.to_owned());
-            self.planted.extend(is_doubtful.then(|| path.to_owned()));
+            self.found.controls.insert(path.to_owned());
+            self.found.planted.extend(is_doubtful.then(|| path.to_owned()));
             self.needs_audit = true;
-        } else if GIT_NAMES.iter().chain(&control_names::GIT_ENTRIES).any(|it| name == *it) {
-            self.repositories.extend((name == "HEAD").then(|| folder.to_owned()));
-            self.planted.extend(is_doubtful.then(|| folder.to_owned()));
-            self.needs_audit |= self.repositories.contains(folder);
+        } else if is_git_name(name) {
+            self.found.repositories.extend((name == "HEAD").then(|| folder.to_owned()));
+            self.found.planted.extend(is_doubtful.then(|| folder.to_owned()));
+            self.needs_audit |= self.found.repositories.contains(folder);
         }
     }
 
-    /// A folder that cannot be listed could hold anything. The host's is hidden; a command's is opened when it ends.
-    fn consider_closed(&mut self, folder: PathBuf, is_doubtful: bool) {
-        if is_doubtful && self.is_writable && self.root.open(&folder, rustix::fs::OFlags::RDONLY).is_err() {
-            self.closed.insert(folder);
-        } else {
-            self.want(&folder, Cover::Hidden);
-        }
-    }
-
-    fn open_closed_folders(&mut self) {
-        for folder in std::mem::take(&mut self.closed) {
-            self.root.unlock(&folder);
-            self.tree.rescan(&folder);
-        }
+    /// The names that file tools must not write, wherever their folder is moved.
+    pub fn protected_slots(&self) -> impl Iterator<Item = Slot> {
+        let in_repositories = self
+            .found
+            .git_slots
+            .iter()
+            .flat_map(|(folder, _)| control_names::GIT_ENTRIES.map(|name| (*folder, name.into())));
+        self.found.trusted.iter().cloned().chain(in_repositories)
     }
 
     /// Whether the last look left something for another.
@@ -240,7 +210,7 @@ impl Guard {
         else {
             return;
         };
-        self.role_names.extend(path.file_name().map(OsStr::to_owned));
+        self.found.role_names.extend(path.file_name().map(OsStr::to_owned));
         if round.memory.roles.insert(absolute.clone().into(), role) != Some(role) {
             match role {
                 Role::Secret => self.consider_secret(round, path, false),
@@ -252,46 +222,8 @@ impl Guard {
     fn is_granted(&self, round: &Round<'_>, kind: Kind, path: &Path) -> bool {
         round.grants.names(kind, &self.root.path.join(path))
     }
-
-    /// The kernel knows which covers stand, so nothing here can get out of step with it.
-    fn want(&mut self, path: &Path, wanted: Cover) {
-        let same_file = |one: &Metadata, other: Option<Metadata>| {
-            other.is_some_and(|it| (it.dev(), it.ino()) == (one.dev(), one.ino()))
-        };
-        let stands = match (self.root.cover(path), &wanted) {
-            (cover, Cover::None) => cover.is_none(),
-            (None, _) => false,
-            (Some(cover), Cover::ReadOnly) => same_file(&cover, self.root.metadata(path)),
-            (Some(cover), Cover::StandIn(file)) => same_file(&cover, file.metadata().ok()),
-            (Some(cover), Cover::Hidden) => !cover.is_file() && !same_file(&cover, self.root.metadata(path)),
-        };
-        if stands {
-            self.covers.remove(path);
-        } else {
-            self.covers.insert(path.to_owned(), wanted);
-        }
-    }
-
-    /// Shows other content in a file's place. A stand-in that is mounted changes at once.
-    fn want_stand_in(&mut self, layout: &Layout, path: &Path, content: &[u8]) -> io::Result<()> {
-        let Some(covered) = self.root.metadata(path) else { return Ok(()) };
-        let (inode, born) = identity(&covered);
-        let born =
-            born.and_then(|it| it.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default().as_nanos();
-        let stand_in = layout.stand_ins().join(format!("{inode:x}-{born:x}"));
-        if std::fs::read(&stand_in).ok().as_deref() != Some(content) {
-            std::fs::create_dir_all(layout.stand_ins())?;
-            let file = std::fs::File::options().write(true).create(true).truncate(false).open(&stand_in)?;
-            overwrite(&file, content)?;
-            file.set_permissions(PermissionsExt::from_mode(covered.mode() & 0o777 | 0o600))?;
-        }
-        self.want(path, Cover::StandIn(stand_in));
-        Ok(())
-    }
 }
 
-/// In the same inode, since a new one would lose the mount. It is never seen empty.
-fn overwrite(file: &std::fs::File, content: &[u8]) -> io::Result<()> {
-    file.write_all_at(content, 0)?;
-    file.set_len(content.len() as u64)
+fn is_git_name(name: &OsStr) -> bool {
+    GIT_NAMES.iter().chain(&control_names::GIT_ENTRIES).any(|it| name == *it)
 }

@@ -15,9 +15,9 @@ use crate::policy::grants::Kind;
 
 impl Guard {
     pub(super) fn audit_repositories(&mut self, round: &mut Round<'_>) -> io::Result<()> {
-        self.repositories.retain(|folder| self.root.metadata(&folder.join("HEAD")).is_some());
+        self.found.repositories.retain(|folder| self.root.metadata(&folder.join("HEAD")).is_some());
         let mut found: BTreeSet<_> =
-            self.repositories.iter().filter(|it| self.is_repository(it)).cloned().collect();
+            self.found.repositories.iter().filter(|it| self.is_repository(it)).cloned().collect();
         // A worktree makes git obey the folder two above it, even if that has no HEAD.
         let commons: Vec<_> = found
             .iter()
@@ -27,7 +27,7 @@ impl Guard {
             .collect();
         found.extend(commons);
         for folder in found {
-            let is_planted = self.planted.contains(&folder);
+            let is_planted = self.found.planted.contains(&folder);
             for entry in GIT_ENTRIES.map(|name| folder.join(name)) {
                 if self.root.metadata(&entry).is_none() {
                     self.distrust(&entry);
@@ -42,16 +42,16 @@ impl Guard {
                 self.protect_git_entry(round, &folder, &entry)?;
             }
             if round.is_at_rest {
-                self.planted.remove(&folder);
+                self.found.planted.remove(&folder);
             }
         }
-        self.planted.retain(|path| self.root.metadata(path).is_some());
+        self.found.planted.retain(|path| self.root.metadata(path).is_some());
         Ok(())
     }
 
     pub(super) fn is_repository(&self, folder: &Path) -> bool {
         let has = |name| self.root.metadata(&folder.join(name)).is_some();
-        self.repositories.contains(folder) && (has("commondir") || has("objects") && has("refs"))
+        self.found.repositories.contains(folder) && (has("commondir") || has("objects") && has("refs"))
     }
 
     fn is_plain_worktree(&self, folder: &Path) -> bool {
@@ -112,10 +112,10 @@ impl Guard {
         if !is_config || self.is_granted(round, Kind::Write, entry) {
             self.protect(round, entry);
         } else {
-            self.trusted.extend(self.root.slot(entry));
+            self.found.trusted.extend(self.root.slot(entry));
             self.show_config(round, folder, entry)?;
         }
-        self.git_slots.extend(self.root.slot(entry).filter(|slot| self.trusted.contains(slot)));
+        self.found.git_slots.extend(self.root.slot(entry).filter(|slot| self.found.trusted.contains(slot)));
         Ok(())
     }
 

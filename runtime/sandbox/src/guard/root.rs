@@ -18,7 +18,7 @@ use crate::policy::credentials::INSPECTED_BYTES;
 pub(crate) type Identity = (u64, Option<SystemTime>);
 
 /// A name in one folder, wherever that folder is moved.
-pub(super) type Slot = (Identity, OsString);
+pub(crate) type Slot = (Identity, OsString);
 
 pub(crate) fn identity(metadata: &Metadata) -> Identity {
     (metadata.ino(), metadata.created().ok())

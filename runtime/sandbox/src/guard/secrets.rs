@@ -17,7 +17,7 @@ impl Guard {
         if Suspect::of_name(name).or(linked).is_none() {
             return;
         }
-        self.secrets.remove(path);
+        self.found.secrets.remove(path);
         self.tree.watch_content(&self.root, path);
         let Some(file) = self.root.metadata(path) else { return };
         let suspect =
@@ -40,20 +40,20 @@ impl Guard {
             self.want(path, if is_read_only { Cover::ReadOnly } else { Cover::None });
         } else {
             round.memory.hide(&file);
-            self.unasked.extend(file.is_file().then(|| path.to_owned()));
+            self.found.unasked.extend(file.is_file().then(|| path.to_owned()));
             self.want(path, Cover::Hidden);
-            self.secrets.insert(path.to_owned(), (identity(&file), true));
+            self.found.secrets.insert(path.to_owned(), (identity(&file), true));
         }
-        self.secrets.entry(path.to_owned()).or_insert((identity(&file), false));
+        self.found.secrets.entry(path.to_owned()).or_insert((identity(&file), false));
     }
 
     pub fn secret_files(&self) -> impl Iterator<Item = Identity> {
-        self.secrets.values().map(|(file, _)| *file)
+        self.found.secrets.values().map(|(file, _)| *file)
     }
 
     /// Patterns that keep git from trying to add what is hidden, each relative to its repository.
     pub fn ignore_patterns(&self) -> impl Iterator<Item = String> {
-        let hidden = self.secrets.iter().filter(|(_, (_, is_hidden))| *is_hidden);
+        let hidden = self.found.secrets.iter().filter(|(_, (_, is_hidden))| *is_hidden);
         hidden.filter_map(|(path, _)| {
             let relative = path.strip_prefix(self.worktree_of(path).unwrap_or(Path::new(""))).ok()?;
             let escape = |it: char| match it {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
+use super::root::identity;
 use super::{Guard, Round};
 use crate::mounts::cover::Cover;
 
@@ -22,14 +23,14 @@ pub(crate) struct Inquiry {
 
 impl Guard {
     pub(super) fn index_changed(&mut self) {
-        self.unasked.extend(
-            self.secrets.iter().filter(|(_, (_, is_hidden))| *is_hidden).map(|(path, _)| path.clone()),
+        self.found.unasked.extend(
+            self.found.secrets.iter().filter(|(_, (_, is_hidden))| *is_hidden).map(|(path, _)| path.clone()),
         );
     }
 
     pub fn take_inquiries(&mut self) -> Vec<Inquiry> {
         let mut by_worktree = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
-        for path in std::mem::take(&mut self.unasked) {
+        for path in std::mem::take(&mut self.found.unasked) {
             if let Some(worktree) =
                 self.worktree_of(&path).filter(|_| !path.as_os_str().as_encoded_bytes().contains(&b'\n'))
             {
@@ -74,7 +75,7 @@ impl Guard {
         for path in &inquiry.files {
             let tracked = next_blob(&mut answer);
             let file = self.root.metadata(path);
-            let Some(file) = file.filter(|it| self.secrets.get(path) == Some(&(super::identity(it), true)))
+            let Some(file) = file.filter(|it| self.found.secrets.get(path) == Some(&(identity(it), true)))
             else {
                 continue;
             };

@@ -2,23 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
-use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::OFlags;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
-use rustix::fs::{FileType, OFlags, RawDir};
 
 use super::root::Root;
-use crate::handle;
+use super::scan::{Interest, Scanned, Scanner, watch};
 
-const NAMES: WatchFlags =
-    WatchFlags::CREATE.union(WatchFlags::DELETE).union(WatchFlags::MOVE).union(WatchFlags::ONLYDIR);
 const CONTENT: WatchFlags = WatchFlags::MODIFY.union(WatchFlags::ATTRIB);
-/// Leaves room for one more name within the kernel's limit for a path.
-const MAX_FOLDER_PATH_BYTES: usize = 3500;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Touch {
@@ -86,13 +81,13 @@ impl Tree {
         else {
             return;
         };
-        match self.watch(&file, CONTENT) {
+        match watch(self.events(), &file, CONTENT) {
             Some(watch) => drop(self.files.insert(watch, path.to_owned())),
             None => drop(self.unwatched_files.insert(path.to_owned())),
         }
     }
 
-    pub fn changes(&mut self, root: &Root, is_of_interest: &dyn Fn(&OsStr) -> bool) -> Changes {
+    pub fn changes(&mut self, root: &Root, is_of_interest: Interest<'_>) -> Changes {
         let unwatched =
             std::mem::take(&mut self.unwatched_files).into_iter().map(|path| (path, Touch::Content));
         let mut changes = Changes { touched: unwatched.collect(), ..Changes::default() };
@@ -108,7 +103,7 @@ impl Tree {
         changes
     }
 
-    fn read_events(&mut self, changes: &mut Changes, is_of_interest: &dyn Fn(&OsStr) -> bool) {
+    fn read_events(&mut self, changes: &mut Changes, is_of_interest: Interest<'_>) {
         let Some(inotify) = &self.inotify else { return };
         let mut buffer = [MaybeUninit::uninit(); 16 << 10];
         let mut events = inotify::Reader::new(inotify, &mut buffer);
@@ -139,48 +134,19 @@ impl Tree {
         }
     }
 
-    /// Each folder is watched before it is listed, so that nothing slips in between.
-    fn scan(
-        &mut self,
-        root: &Root,
-        top: PathBuf,
-        changes: &mut Changes,
-        is_of_interest: &dyn Fn(&OsStr) -> bool,
-    ) {
-        let mut buffer = Vec::with_capacity(32 << 10);
-        let mut pending = vec![top];
-        while let Some(folder) = pending.pop() {
-            let opened = match root.open(&folder, OFlags::RDONLY | OFlags::DIRECTORY) {
-                _ if self.skipped.contains(&folder) => continue,
-                Ok(opened) if folder.as_os_str().len() <= MAX_FOLDER_PATH_BYTES => opened,
-                // It is gone, or was a file all along.
-                Err(_) if root.metadata(&folder).is_none_or(|it| !it.is_dir()) => continue,
-                _ => {
-                    changes.closed.push(folder);
-                    continue;
-                }
-            };
-            match self.watch(&opened, NAMES) {
-                Some(watch) => drop(self.folders.insert(watch, folder.clone())),
-                None => drop(self.unwatched_folders.insert(folder.clone())),
-            }
-            let mut entries = RawDir::new(&opened, buffer.spare_capacity_mut());
-            while let Some(Ok(entry)) = entries.next() {
-                let name = OsStr::from_bytes(entry.file_name().to_bytes());
-                if name != "." && name != ".." {
-                    pending.extend(
-                        matches!(entry.file_type(), FileType::Directory | FileType::Unknown)
-                            .then(|| folder.join(name)),
-                    );
-                    if is_of_interest(name) {
-                        changes.touched.entry(folder.join(name)).or_insert(Touch::Name);
-                    }
+    fn scan(&mut self, root: &Root, top: PathBuf, changes: &mut Changes, is_of_interest: Interest<'_>) {
+        let scanner = Scanner { root, inotify: self.events(), skipped: &self.skipped, is_of_interest };
+        for Scanned { watched, of_interest, closed } in scanner.scan(top) {
+            for (watch, folder) in watched {
+                match watch {
+                    Some(watch) => drop(self.folders.insert(watch, folder)),
+                    None => drop(self.unwatched_folders.insert(folder)),
                 }
             }
+            for path in of_interest {
+                changes.touched.entry(path).or_insert(Touch::Name);
+            }
+            changes.closed.extend(closed);
         }
-    }
-
-    fn watch(&self, file: &File, flags: WatchFlags) -> Option<i32> {
-        inotify::add_watch(self.inotify.as_ref()?, handle::path_of(file), flags).ok()
     }
 }

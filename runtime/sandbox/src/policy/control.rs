@@ -74,7 +74,7 @@ pub(crate) fn rule_of(path: &Path, is_link: bool) -> Option<&'static str> {
 /// The protected entry at or above a path, by names alone.
 pub(crate) fn enclosing(path: &Path) -> Option<(PathBuf, &'static str)> {
     // A repository that a file tool had made would pass for the host's.
-    if path.ends_with("HEAD") && !path.iter().any(|name| name == ".git") {
+    if path.ends_with("HEAD") {
         return Some((path.to_owned(), "it would make its folder a git repository"));
     }
     let is_git_entry = |entry: &Path| {

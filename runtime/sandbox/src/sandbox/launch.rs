@@ -10,7 +10,8 @@ use rustix::thread::{CapabilitySet, UnshareFlags};
 use tokio::io::Interest;
 use tokio::sync::Mutex;
 
-use super::protection::{Protection, hear_appeals};
+use super::appeals::hear_appeals;
+use super::protection::Protection;
 use super::shown::Shown;
 use super::{Sandbox, Supervisor};
 use crate::broker::{self, ledger::Ledger};

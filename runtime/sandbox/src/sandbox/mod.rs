@@ -1,5 +1,7 @@
 //! The realm process's handle on its sandbox.
 
+mod appeals;
+mod inquiry;
 mod launch;
 mod protection;
 mod running;

@@ -1,22 +1,18 @@
 //! Keeps mounts, covers and the network in step with the host, the grants and what commands do.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::time::Duration;
 
-use rustix::fs::MemfdFlags;
 use tokio::io::Interest;
-use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::{JoinSet, spawn_local};
 
 use super::shown::Shown;
 use super::{Running, Sandbox};
-use crate::broker::{Act, Appeal};
 use crate::guard::memory::Memory;
-use crate::guard::{Guard, Inquiry, Round};
+use crate::guard::{Guard, Round};
 use crate::mounts::helper::{self, Namespaces, Task};
 use crate::policy::environment::Environment;
 use crate::policy::grants::Grants;
@@ -25,17 +21,15 @@ use crate::{Command, Denial, Layout, SpawnError, Watched};
 
 /// Lets a burst of changes gather.
 const WATCH_PAUSE: Duration = Duration::from_millis(3);
-const GIT_PATIENCE: Duration = Duration::from_secs(5);
-const MAX_GIT_ANSWER_BYTES: u64 = 256 << 20;
 /// Opening a closed folder can bring another to light.
 const MAX_LOOKS: usize = 64;
 
 pub(super) struct Protection {
     namespaces: Namespaces,
     shown: Shown,
-    guards: Vec<Guard>,
+    pub guards: Vec<Guard>,
     watchers: JoinSet<()>,
-    shared: Shared,
+    pub shared: Shared,
     saved: Memory,
     /// Of the latest client, for running git.
     env: Environment,
@@ -43,16 +37,16 @@ pub(super) struct Protection {
 }
 
 /// What a [`Round`] borrows.
-struct Shared {
+pub(super) struct Shared {
     layout: Layout,
     grants: Grants,
     memory: Memory,
-    denials: Vec<Denial>,
+    pub denials: Vec<Denial>,
     writable_roots: Vec<PathBuf>,
 }
 
 impl Shared {
-    fn round(&mut self, is_at_rest: bool, has_processes: bool) -> Round<'_> {
+    pub fn round(&mut self, is_at_rest: bool, has_processes: bool) -> Round<'_> {
         let Self { layout, grants, memory, denials, writable_roots } = self;
         Round { layout, grants, memory, denials, writable_roots, is_at_rest, has_processes }
     }
@@ -79,6 +73,7 @@ impl Protection {
     fn record(&mut self) -> io::Result<()> {
         let Shared { layout, memory, .. } = &mut self.shared;
         memory.keep_only(&self.guards.iter().flat_map(Guard::secret_files).collect());
+        memory.protected = self.guards.iter().flat_map(Guard::protected_slots).collect();
         if *memory != self.saved {
             memory.save(layout)?;
             self.saved = memory.clone();
@@ -204,23 +199,6 @@ impl Sandbox {
         looked
     }
 
-    async fn ask_git(self: &Rc<Self>, inquiry: &Inquiry, env: &Environment) -> Result<Vec<u8>, SpawnError> {
-        let file = |name| {
-            rustix::fs::memfd_create(name, MemfdFlags::CLOEXEC).map(File::from).map_err(io::Error::from)
-        };
-        let (mut input, mut output, null) =
-            (file("question")?, file("answer")?, File::options().write(true).open("/dev/null")?);
-        input.write_all(&inquiry.input).and_then(|()| input.rewind())?;
-        let argv = ["git", "-c", "core.fsmonitor=false", "cat-file", "--batch"].map(Into::into).into();
-        let command = Command { argv, cwd: inquiry.worktree.clone(), env: env.clone(), umask: 0o077 };
-        let mut git = self.start(&command, [input.as_fd(), output.as_fd(), null.as_fd()]).await?;
-        let _ = tokio::time::timeout(GIT_PATIENCE, git.exited()).await;
-        git.finish().await;
-        let mut answer = Vec::new();
-        output.rewind().and_then(|()| output.take(MAX_GIT_ANSWER_BYTES).read_to_end(&mut answer))?;
-        Ok(answer)
-    }
-
     /// Covers what the host changes while commands run.
     fn watch(self: &Rc<Self>, guards: &[Guard]) -> io::Result<JoinSet<()>> {
         let mut watchers = JoinSet::new();
@@ -237,44 +215,6 @@ impl Sandbox {
             });
         }
         Ok(watchers)
-    }
-
-    async fn hear(self: Rc<Self>, mut appeal: Appeal) -> Option<()> {
-        let thread = appeal.thread;
-        let spot = match &appeal.act {
-            Act::Connect(address) => {
-                self.egress.before_connect(*address, thread).await;
-                return None;
-            }
-            Act::Create(spot)
-            | Act::Modify(spot)
-            | Act::Rename { to: spot, .. }
-            | Act::Remove { spot, .. } => spot,
-        };
-        let absolute = spot.resolve(thread)?;
-        let Protection { guards, shared, .. } = &mut *self.protection.lock().await;
-        let guard = guards
-            .iter_mut()
-            .filter(|guard| absolute.starts_with(guard.path()))
-            .max_by_key(|guard| guard.path().as_os_str().len())?;
-        let path = absolute.strip_prefix(guard.path()).ok()?;
-        let round = &mut shared.round(false, true);
-        appeal.verdict = match &appeal.act {
-            Act::Rename { from, .. } => {
-                let from = from.resolve(thread)?;
-                guard.before_rename(round, from.strip_prefix(guard.path()).ok()?, path)
-            }
-            Act::Remove { is_folder, .. } => guard.before_remove(path, *is_folder),
-            _ => guard.before_create(round, path),
-        };
-        shared.denials.drain(..).for_each(|denial| self.supervisor.deny(Some(thread), denial));
-        Some(())
-    }
-}
-
-pub(super) async fn hear_appeals(sandbox: Weak<Sandbox>, mut appeals: UnboundedReceiver<Appeal>) {
-    while let Some((appeal, sandbox)) = appeals.recv().await.zip(sandbox.upgrade()) {
-        spawn_local(sandbox.hear(appeal));
     }
 }
 

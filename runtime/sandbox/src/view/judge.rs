@@ -1,5 +1,6 @@
 //! Tells, without trying, whether a command may read or write a path, and which grant it would take.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::{Source, View};
@@ -24,15 +25,19 @@ impl View {
                 .map_or((rule, Grant::of_path(kind, &entry)), |never| (never, None));
             Err(Denial::new(format!("{verb} {path:?}"), rule, grant))
         };
+        let memory = Memory::load(&self.layout);
         let nearest = path.ancestors().find(|it| it.exists()).unwrap_or(&path);
         if let Some((entry, holds)) =
-            self.secret_at(&path).filter(|(entry, _)| !self.grants.names(kind, entry))
+            self.secret_at(&path, &memory).filter(|(entry, _)| !self.grants.names(kind, entry))
         {
             return deny(&format!("it is shaped like a file that holds {holds}"), &entry);
         }
         match self.covering(&path) {
             Some(source) if source.is_writable() || kind == Kind::Read && self.reveals(&path) => {
-                match self.control_at(&path).filter(|_| kind == Kind::Write) {
+                match self
+                    .control_at(&path, &memory, |folder| folder.metadata().ok())
+                    .filter(|_| kind == Kind::Write)
+                {
                     Some((entry, rule)) => deny(rule, &entry),
                     None => Ok(()),
                 }
@@ -69,28 +74,29 @@ impl View {
     }
 
     /// The protected entry at or above a path, unless it is granted.
-    pub(super) fn control_at(&self, path: &Path) -> Option<(PathBuf, &'static str)> {
+    pub(super) fn control_at(
+        &self,
+        path: &Path,
+        memory: &Memory,
+        folder: impl Fn(&Path) -> Option<Metadata>,
+    ) -> Option<(PathBuf, &'static str)> {
         let root = self.guarded_root(path)?;
         // A linked worktree's repository is a root of its own.
-        let base = root
-            .ancestors()
-            .find(|it| it.ends_with(".git"))
-            .and_then(Path::parent)
-            .filter(|_| root != self.layout.workspace)
-            .unwrap_or(root);
+        let repository = root.ancestors().find(|it| it.ends_with(".git") && root != self.layout.workspace);
+        let base = repository.and_then(Path::parent).unwrap_or(root);
         let named =
             control::enclosing(path.strip_prefix(base).ok()?).map(|(entry, rule)| (base.join(entry), rule));
-        let linked = || {
-            Some((
-                Memory::load_roles(&self.layout).enclosing(path, Role::Control)?.to_owned(),
-                "a protected file leads to it",
-            ))
+        let is_covered = |entry: &&Path| {
+            entry.file_name().is_some_and(|name| memory.protects(name, || folder(entry.parent()?)))
         };
-        named.or_else(linked).filter(|(entry, _)| !self.grants.names(Kind::Write, entry))
+        let learnt = || memory.enclosing(path, Role::Control).or_else(|| path.ancestors().find(is_covered));
+        let found =
+            named.or_else(|| Some((learnt()?.to_owned(), "git or a protected file makes the host run it")));
+        found.filter(|(entry, _)| !self.grants.names(Kind::Write, entry))
     }
 
-    fn secret_at(&self, path: &Path) -> Option<(PathBuf, &'static str)> {
-        let (root, memory) = (self.guarded_root(path)?, Memory::load(&self.layout));
+    fn secret_at(&self, path: &Path, memory: &Memory) -> Option<(PathBuf, &'static str)> {
+        let root = self.guarded_root(path)?;
         let is_hidden = |entry: &Path| {
             let file = entry
                 .symlink_metadata()

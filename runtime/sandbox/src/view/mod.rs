@@ -5,9 +5,12 @@ mod git;
 mod granted;
 mod home;
 mod judge;
+mod layout;
+mod place;
 mod resolve;
 mod search_path;
 mod settings;
+mod source;
 mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,114 +18,14 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-pub use self::resolve::Place;
+use self::layout::RUN_FOLDER;
+pub(crate) use self::layout::{GIT_IGNORE_FILE, SOCKET_FOLDER, STAND_IN_FOLDER};
+pub use self::layout::{Layout, OUTPUT_FOLDER};
+pub use self::place::Place;
+pub(crate) use self::source::Source;
 use crate::policy::credentials::Suspect;
 use crate::policy::environment::Environment;
 use crate::policy::grants::{Grants, Kind};
-
-/// Where commands and `read` find output that was too long for a result, and the logs of jobs.
-pub const OUTPUT_FOLDER: &str = "/run/realm/output";
-/// Shows [`Layout::run`].
-const RUN_FOLDER: &str = "/run/realm";
-pub(crate) const STAND_IN_FOLDER: &str = "/run/realm/stand-ins";
-pub(crate) const GIT_IGNORE_FILE: &str = "/run/realm/git-ignore";
-pub(crate) const SOCKET_FOLDER: &str = "/run/realm-sockets";
-
-/// The host's folders that one realm is built from. All but `home_as_given` have their links resolved.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Layout {
-    #[serde(with = "crate::os_path")]
-    pub workspace: PathBuf,
-    #[serde(with = "crate::os_path")]
-    pub home: PathBuf,
-    #[serde(with = "crate::os_path")]
-    pub home_as_given: PathBuf,
-    /// The state of all realms, which no sandbox may see.
-    #[serde(with = "crate::os_path")]
-    pub state: PathBuf,
-    /// The user's policy, which no sandbox may see.
-    #[serde(with = "crate::os_path")]
-    pub config: PathBuf,
-    /// This workspace's part of `state`.
-    #[serde(with = "crate::os_path")]
-    pub own: PathBuf,
-}
-
-impl Layout {
-    pub fn output(&self) -> PathBuf {
-        self.run().join("output")
-    }
-
-    pub(crate) fn stand_ins(&self) -> PathBuf {
-        self.run().join("stand-ins")
-    }
-
-    pub(crate) fn git_ignore(&self) -> PathBuf {
-        self.run().join("git-ignore")
-    }
-
-    /// What the realm has to show to commands.
-    fn run(&self) -> PathBuf {
-        self.own.join("run")
-    }
-
-    pub fn temp(&self) -> PathBuf {
-        self.own.join("tmp")
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Source {
-    Workspace(#[serde(with = "crate::os_path")] PathBuf),
-    /// A folder of the realm's own that stands in for the host's.
-    Own(#[serde(with = "crate::os_path")] PathBuf),
-    /// Read-only. The identity tells when the host has replaced it.
-    Shown {
-        #[serde(with = "crate::os_path")]
-        from: PathBuf,
-        identity: (u64, u64),
-    },
-    /// A read-only copy of a settings file, without its credentials.
-    Settings {
-        #[serde(with = "crate::os_path")]
-        copy: PathBuf,
-        text: String,
-        /// The host's file, if the copy is mounted over it, since replacing that takes the mount away.
-        covers: Option<u64>,
-    },
-    /// The host's cache, with the realm's own changes laid over it.
-    Cache {
-        #[serde(with = "crate::os_path")]
-        from: PathBuf,
-        #[serde(with = "crate::os_path")]
-        own: PathBuf,
-        identity: (u64, u64),
-    },
-    /// The host's file or folder of the same path.
-    Granted {
-        is_writable: bool,
-        is_folder: bool,
-        identity: (u64, u64),
-    },
-    Link(#[serde(with = "crate::os_path")] PathBuf),
-    Hidden {
-        is_folder: bool,
-    },
-    /// The host's device of the same path.
-    Device,
-    SharedMemory,
-    Terminals,
-    Processes,
-}
-
-impl Source {
-    /// Whether commands change the host's own files through it.
-    fn is_writable(&self) -> bool {
-        matches!(self, Self::Workspace(_) | Self::Granted { is_writable: true, .. })
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct View {

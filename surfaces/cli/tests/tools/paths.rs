@@ -97,6 +97,27 @@ fn credentials_are_refused_under_any_name_and_templates_are_not() {
 }
 
 #[test]
+fn what_a_host_runs_cannot_be_written_under_any_name() {
+    let tools = Tools::new();
+    tools.fixture.host("git init -q; mkdir real; touch real/servers real/values; ln -s real/servers .mcp.json; ln -s real/values .env");
+    tools.ok(script("git init -q --separate-git-dir store sub"));
+    tools.ok(script("mv store/HEAD store/was; mv real moved"));
+    for path in [
+        ".git/config",
+        ".git/hooks/pre-push",
+        "a/.omp/x",
+        "store/config",
+        "store/commondir",
+        "store/HEAD",
+        "moved/servers",
+    ] {
+        assert_eq!(tools.refused(write(path, "x")), "POLICY_DENIED");
+    }
+    assert_eq!(tools.refused(read("moved/values")), "CREDENTIAL_PATH_DENIED");
+    tools.ok(write("src/hooks/config", "x"));
+}
+
+#[test]
 fn a_pipe_is_refused_and_does_not_block() {
     let tools = Tools::new();
     tools.ok(script("mkfifo pipe"));

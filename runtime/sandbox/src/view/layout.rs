@@ -1,0 +1,56 @@
+//! Where a realm's folders are, on the host and inside.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Where commands and `read` find output that was too long for a result, and the logs of jobs.
+pub const OUTPUT_FOLDER: &str = "/run/realm/output";
+/// Shows [`Layout::run`].
+pub(super) const RUN_FOLDER: &str = "/run/realm";
+pub(crate) const STAND_IN_FOLDER: &str = "/run/realm/stand-ins";
+pub(crate) const GIT_IGNORE_FILE: &str = "/run/realm/git-ignore";
+pub(crate) const SOCKET_FOLDER: &str = "/run/realm-sockets";
+
+/// The host's folders that one realm is built from. All but `home_as_given` have their links resolved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layout {
+    #[serde(with = "crate::os_path")]
+    pub workspace: PathBuf,
+    #[serde(with = "crate::os_path")]
+    pub home: PathBuf,
+    #[serde(with = "crate::os_path")]
+    pub home_as_given: PathBuf,
+    /// The state of all realms, which no sandbox may see.
+    #[serde(with = "crate::os_path")]
+    pub state: PathBuf,
+    /// The user's policy, which no sandbox may see.
+    #[serde(with = "crate::os_path")]
+    pub config: PathBuf,
+    /// This workspace's part of `state`.
+    #[serde(with = "crate::os_path")]
+    pub own: PathBuf,
+}
+
+impl Layout {
+    pub fn output(&self) -> PathBuf {
+        self.run().join("output")
+    }
+
+    pub(crate) fn stand_ins(&self) -> PathBuf {
+        self.run().join("stand-ins")
+    }
+
+    pub(crate) fn git_ignore(&self) -> PathBuf {
+        self.run().join("git-ignore")
+    }
+
+    /// What the realm has to show to commands.
+    pub(super) fn run(&self) -> PathBuf {
+        self.own.join("run")
+    }
+
+    pub fn temp(&self) -> PathBuf {
+        self.own.join("tmp")
+    }
+}
