@@ -52,6 +52,8 @@ fn six_tools(it: &mut Writer) {
 fn refusals(it: &mut Writer) {
     it.call(write("../outside.txt", "x"));
     it.call(write(".env", "A=b\n"));
+    it.call(write(".mcp.json", "{}\n"));
+    it.call(shell("mkdir .omp 2> /dev/null"));
     it.call(read("missing.txt"));
     it.call(edit("first.txt", "absent", ""));
     it.call(json!({"write": {"path": "first.txt", "content": "x", "ifMatchSha256": "0".repeat(64)}}));

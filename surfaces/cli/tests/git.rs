@@ -167,3 +167,24 @@ fn secrets_are_neither_committed_nor_in_gits_way() {
     fixture.host("git commit -qam mine; echo K=newer > api/.env");
     assert_eq!(quietly(&fixture, "git status --porcelain; grep -r newer api || true"), "");
 }
+
+#[test]
+fn clones_keep_their_config_while_other_commands_end() {
+    let fixture = repository();
+    fixture
+        .exec("(for i in $(seq 40); do git clone -q . clones/$i; done; touch done) >/dev/null 2>&1 &")
+        .succeeded();
+    support::eventually("all are cloned", || fixture.exec("test -e done").status == 0);
+    fixture.host("for i in $(seq 40); do git -C clones/$i config remote.origin.url; git -C clones/$i config branch.main.merge; done");
+}
+
+#[test]
+fn the_users_relative_hooks_path_and_a_repositorys_own_excludes_hold() {
+    let fixture = repository();
+    fixture.host("git config --global core.hooksPath .githooks; echo '*.log' > skip; git config core.excludesFile skip; touch .env x.log");
+    assert_eq!(
+        fixture.exec("mkdir .githooks; touch .githooks/pre-commit; git status --porcelain").stdout,
+        "?? skip\n"
+    );
+    assert!(!fixture.exists(".githooks"));
+}

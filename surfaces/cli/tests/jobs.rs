@@ -39,3 +39,11 @@ fn memory_that_forks_share_is_counted_once() {
     fixture.set_policy("maxMemoryMiB = 200");
     fixture.exec("perl -e '$n = 40e6; $x = q(x) x $n; fork; fork; fork; sleep 1'").succeeded();
 }
+
+#[test]
+fn the_next_command_tells_why_a_background_job_was_ended() {
+    let fixture = Fixture::new();
+    fixture.set_policy("maxProcesses = 5");
+    fixture.exec("(for i in $(seq 9); do sleep 600 & done; wait) >/dev/null 2>&1 &").succeeded();
+    eventually("it is told", || fixture.exec("true").stderr.contains("maxProcesses (5)"));
+}

@@ -110,3 +110,18 @@ fn what_a_job_plants_goes_with_no_further_command_and_what_the_host_makes_stays(
     fixture.exec("echo x > .mcp.json");
     assert_eq!(fixture.read(".mcp.json"), "mine");
 }
+
+#[test]
+fn writing_a_file_of_the_same_name_elsewhere_claims_none_of_the_hosts() {
+    let fixture = Fixture::new();
+    fixture.exec("sleep 600 > /tmp/.env 2>&1 &").succeeded();
+    fixture.write(".env", "private\n");
+    assert_eq!(fixture.exec(LEAKS).succeeded(), "");
+}
+
+#[test]
+fn a_projects_npmrc_keeps_its_registry_without_its_token() {
+    let fixture = Fixture::new();
+    fixture.write(".npmrc", "registry=https://example.test/\n//example.test/:_authToken=private\n");
+    assert_eq!(fixture.exec("cat .npmrc").succeeded(), "registry=https://example.test/\n");
+}

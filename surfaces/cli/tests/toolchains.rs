@@ -139,3 +139,23 @@ fn settings_that_link_into_the_workspace_apply() {
     fixture.host("rm ~/.gitconfig; git config --global user.name Other");
     assert_eq!(fixture.exec("git config user.name; tail -1 git").succeeded(), "Other\nname = Dev\n");
 }
+
+#[test]
+fn a_cache_is_still_writable_after_a_restart() {
+    let fixture = Fixture::new();
+    fixture.host(
+        "mkdir -p ~/.cache/uv; for i in 1 2 3; do $REALM exec -- touch ~/.cache/uv/$i; $REALM down; done",
+    );
+}
+
+#[test]
+fn writing_to_an_installed_package_does_not_reach_the_cache_that_it_is_linked_to() {
+    let fixture = Fixture::new();
+    fixture.host(
+        "mkdir -p node_modules/p; echo cached | tee ~/a > ~/b; chmod 755 ~/a; ln ~/a ~/b node_modules/p",
+    );
+    fixture
+        .exec("echo more >> $PWD/node_modules/p/a; cd node_modules/p; echo new > b; test -x a")
+        .succeeded();
+    assert_eq!(fixture.host("cat ~/a ~/b node_modules/p/*"), "cached\ncached\ncached\nmore\nnew\n");
+}

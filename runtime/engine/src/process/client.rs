@@ -41,7 +41,6 @@ pub async fn greet(client: Client) -> io::Result<()> {
 pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
     let Client { realm, channel } = &client;
     let env = Rc::new(hello.env);
-    realm.sandbox.set_upstream(hello.upstream);
     realm.subscribe(&client);
     channel
         .send(
@@ -63,6 +62,7 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
                 spawn_local(reload(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
             }
             (Request::Exec, Some(socket)) => {
+                realm.sandbox.set_upstream(hello.upstream.clone());
                 spawn_local(job::run(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
             }
             (Request::Relay { limit }, Some(source)) => {

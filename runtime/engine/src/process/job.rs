@@ -67,7 +67,8 @@ pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io:
             watch.linger(in_background).await;
         }
         watch.running.kill().await;
-        watch.running.conclude().await;
+        watch.running.abandon().await;
+        watch.excess.inspect(|excess| watch.running.report_excess(excess));
     }
     watch.running.finish().await;
     Ok(())

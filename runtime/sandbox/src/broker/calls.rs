@@ -84,8 +84,8 @@ pub(super) fn decode(call: &libc::seccomp_notif) -> Option<Act> {
         Some(Spot { folder: folder.map_or(libc::AT_FDCWD, |at| arguments[at] as i32), path })
     };
     let open = |at, flags: u64| match flags as i32 {
-        flags if flags & libc::O_CREAT != 0 => spot(at).map(Act::Create),
-        flags if flags & libc::O_ACCMODE != libc::O_RDONLY => spot(at).map(Act::Modify),
+        flags if flags & libc::O_CREAT != 0 && flags & libc::O_EXCL != 0 => spot(at).map(Act::Create),
+        flags if CONDITIONAL_OPENS.iter().any(|flag| flags & flag != 0) => spot(at).map(Act::Write),
         _ => None,
     };
     match CALLS.iter().find(|(number, _)| *number == i64::from(call.data.nr))?.1 {

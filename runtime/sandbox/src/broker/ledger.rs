@@ -4,7 +4,7 @@
 //! has surely ended and its events were read. So with an empty ledger, a change is the host's.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -12,6 +12,9 @@ use crate::policy::credentials::Suspect;
 use crate::processes::Process;
 
 const MAX_ATTEMPTS: usize = 64;
+
+/// A credential-shaped name, and the inode of the folder that it is in.
+pub(crate) type Claim = (u64, OsString);
 
 pub(crate) struct Ledger {
     workspace: PathBuf,
@@ -31,30 +34,33 @@ struct Writer {
     /// It sleeps until it is answered, but its call has yet to run.
     is_waiting: bool,
     /// The credential-shaped names that it wrote to.
-    claims: HashSet<OsString>,
+    claims: HashSet<Claim>,
 }
 
 /// What could be said of the changes that were read before it was taken.
 #[derive(Default)]
 pub(crate) struct Suspicion {
     pub anyone_wrote: bool,
-    pub claims: HashSet<OsString>,
+    pub claims: HashSet<Claim>,
 }
 
-/// Writers whose calls had ended, each with the last of them.
-pub(crate) struct Finished(Vec<(i32, u64)>);
+pub(crate) struct Finished {
+    /// Writers whose calls had ended, each with the last of them.
+    writers: Vec<(i32, u64)>,
+    pub are_all: bool,
+}
 
 impl Ledger {
     pub fn new(workspace: PathBuf) -> Self {
         Self { workspace, entries: Mutex::default() }
     }
 
-    pub(super) fn note_writer(&self, thread: i32, claim: Option<&OsStr>) {
+    pub(super) fn note_writer(&self, thread: i32, claim: Option<Claim>) {
         let entries = &mut *self.entries();
         entries.calls += 1;
         let writer = entries.writers.entry(thread).or_default();
         (writer.last_call, writer.is_waiting) = (entries.calls, true);
-        writer.claims.extend(claim.map(OsStr::to_owned));
+        writer.claims.extend(claim);
     }
 
     /// Call it after the answer, which has woken the thread.
@@ -95,16 +101,12 @@ impl Ledger {
                 && Process::read(Path::new("/proc"), thread)
                     .is_none_or(|it| !it.is_busy && !holds_open(thread, &writer.claims))
         };
-        Finished(
-            writers
-                .into_iter()
-                .filter(|(thread, writer)| has_finished(*thread, writer))
-                .map(|(thread, it)| (thread, it.last_call))
-                .collect(),
-        )
+        let finished = writers.iter().filter(|(thread, writer)| has_finished(**thread, writer));
+        let finished: Vec<_> = finished.map(|(thread, writer)| (*thread, writer.last_call)).collect();
+        Finished { are_all: finished.len() == writers.len(), writers: finished }
     }
 
-    pub fn forget(&self, Finished(finished): Finished) {
+    pub fn forget(&self, Finished { writers: finished, .. }: Finished) {
         let writers = &mut self.entries().writers;
         for (thread, last_call) in finished {
             if writers.get(&thread).is_some_and(|writer| writer.last_call == last_call) {
@@ -118,8 +120,8 @@ impl Ledger {
     }
 }
 
-fn holds_open(thread: i32, names: &HashSet<OsString>) -> bool {
+fn holds_open(thread: i32, names: &HashSet<Claim>) -> bool {
     let descriptors = || std::fs::read_dir(format!("/proc/{thread}/fd")).into_iter().flatten().flatten();
-    let is_named = |file: PathBuf| file.file_name().is_some_and(|name| names.contains(name));
+    let is_named = |file: PathBuf| names.iter().any(|(_, name)| file.ends_with(name));
     !names.is_empty() && descriptors().flat_map(|it| it.path().read_link()).any(is_named)
 }

@@ -13,20 +13,20 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustix::fs::{Mode, OFlags, ResolveFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use tokio::sync::mpsc;
 
 pub(crate) use self::calls::{CONDITIONAL_OPENS, brokered};
-use self::ledger::Ledger;
-use crate::policy::control;
+use self::ledger::{Claim, Ledger};
 use crate::policy::credentials::Suspect;
+use crate::policy::{control, is_in_packages};
 use crate::{guard, handle, sys};
 
 pub(crate) enum Act {
     Create(Spot),
-    /// Opens for writing what is there already.
-    Modify(Spot),
+    /// Opens for writing what may be there already.
+    Write(Spot),
     Rename {
         from: Spot,
         to: Spot,
@@ -75,6 +75,27 @@ impl Drop for Appeal {
 impl Spot {
     /// The absolute path, with the links in its folder resolved. It says what the command asks for, and proves nothing.
     pub fn resolve(&self, thread: i32) -> Option<PathBuf> {
+        Some(handle::path_of(&self.folder(thread)?).read_link().ok()?.join(self.path.file_name()?))
+    }
+
+    fn claim(&self, thread: i32) -> Option<Claim> {
+        let name = self.path.file_name().filter(|name| Suspect::of_name(name).is_some())?;
+        Some((rustix::fs::fstat(self.folder(thread)?).ok()?.st_ino, name.to_owned()))
+    }
+
+    /// Package managers link installed files to their caches.
+    fn may_be_linked_to_a_cache(&self, thread: i32) -> bool {
+        let links = || {
+            Some(
+                rustix::fs::statat(self.folder(thread)?, self.path.file_name()?, AtFlags::empty())
+                    .ok()?
+                    .st_nlink,
+            )
+        };
+        (self.path.is_relative() || is_in_packages(&self.path)) && links().is_some_and(|links| links > 1)
+    }
+
+    fn folder(&self, thread: i32) -> Option<OwnedFd> {
         let (start, how) = match self.folder {
             _ if self.path.is_absolute() => ("root".into(), ResolveFlags::IN_ROOT),
             libc::AT_FDCWD => ("cwd".into(), ResolveFlags::NO_MAGICLINKS),
@@ -82,9 +103,7 @@ impl Spot {
         };
         let start = handle::open(format!("/proc/{thread}/{start}")).ok()?;
         let parent = std::path::Path::new(".").join(self.path.parent()?);
-        let parent =
-            rustix::fs::openat2(start, parent, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how).ok()?;
-        Some(handle::path_of(&parent).read_link().ok()?.join(self.path.file_name()?))
+        rustix::fs::openat2(start, parent, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how).ok()
     }
 }
 
@@ -100,18 +119,15 @@ pub(crate) fn start(listener: OwnedFd, ledger: Arc<Ledger>) -> io::Result<mpsc::
             match &act {
                 Some(Act::Remove { spot, .. }) => ledger.note_attempt(&spot.path),
                 Some(Act::Connect(_)) => {}
-                Some(Act::Create(spot) | Act::Modify(spot) | Act::Rename { to: spot, .. }) => {
+                Some(Act::Create(spot) | Act::Write(spot) | Act::Rename { to: spot, .. }) => {
                     ledger.note_attempt(&spot.path);
-                    ledger.note_writer(
-                        thread,
-                        spot.path.file_name().filter(|name| Suspect::of_name(name).is_some()),
-                    );
+                    ledger.note_writer(thread, spot.claim(thread));
                 }
                 // A path that cannot be read now may be there when the kernel looks.
                 None if calls::may_write(&call) => ledger.note_writer(thread, None),
                 None => {}
             }
-            match act.filter(needs_a_word) {
+            match act.filter(|act| needs_a_word(act, thread)) {
                 Some(act) => drop(appeals.send(Appeal {
                     act,
                     thread,
@@ -126,14 +142,16 @@ pub(crate) fn start(listener: OwnedFd, ledger: Arc<Ledger>) -> io::Result<mpsc::
     std::thread::Builder::new().name("realm-broker".into()).spawn(serve).map(|_| received)
 }
 
-fn needs_a_word(act: &Act) -> bool {
+fn needs_a_word(act: &Act, thread: i32) -> bool {
     let is_control = |name: &std::ffi::OsStr| {
         control::is_candidate(name) || control::GIT_ENTRIES.iter().any(|it| name == *it)
     };
     match act {
-        Act::Create(spot) | Act::Rename { to: spot, .. } => spot.path.file_name().is_some_and(is_control),
+        Act::Write(spot) if spot.may_be_linked_to_a_cache(thread) => true,
+        Act::Create(spot) | Act::Write(spot) | Act::Rename { to: spot, .. } => {
+            spot.path.file_name().is_some_and(is_control)
+        }
         Act::Remove { spot, .. } => spot.path.file_name().is_some_and(guard::may_be_removable),
-        Act::Modify(_) => false,
         Act::Connect(_) => true,
     }
 }

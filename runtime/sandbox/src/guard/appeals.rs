@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustix::fs::OFlags;
@@ -45,6 +46,23 @@ impl Guard {
                 .filter(|_| path.starts_with(".vscode") || path.starts_with(".github"))?,
         };
         self.refuse(round, format!("creating {path:?}"), rule, path)
+    }
+
+    /// A package's file gets an inode of its own first, so that the write does not reach the host's cache.
+    pub fn before_write(&mut self, round: &mut Round<'_>, path: &Path) -> Verdict {
+        let is_shared = self.root.metadata(path).is_some_and(|it| it.is_file() && it.nlink() > 1);
+        if !is_shared
+            || !self.is_writable
+            || !crate::policy::is_in_packages(path)
+            || self.root.cover(path).is_some()
+        {
+            return self.before_create(round, path);
+        }
+        let copied = self
+            .root
+            .open(path, OFlags::RDONLY | OFlags::NONBLOCK)
+            .and_then(|file| self.root.replace(path, file.metadata()?.permissions(), file));
+        done(copied).filter(Result::is_err)
     }
 
     /// Git changes its config by renaming `config.lock` over it. That is carried out here if only harmless keys change.

@@ -68,6 +68,8 @@ struct Found {
     trusted: HashSet<Slot>,
     /// Those of them that belong to a repository.
     git_slots: HashSet<Slot>,
+    /// Files that a repository's `core.excludesFile` names.
+    ignore_files: BTreeSet<PathBuf>,
     /// Ordinary names that have a role.
     role_names: HashSet<OsString>,
     /// Folders that cannot be listed: those that a command may have closed, and the host's.
@@ -85,7 +87,11 @@ pub(crate) struct Round<'a> {
     pub writable_roots: &'a [PathBuf],
     /// No command is in the middle of its work, such as building a repository.
     pub is_at_rest: bool,
+    /// Nothing inside is writing.
+    pub is_quiet: bool,
     pub has_processes: bool,
+    /// A relative `core.hooksPath` of the user's, which holds for every repository.
+    pub hooks_path: Option<&'a Path>,
 }
 
 impl Guard {
@@ -133,8 +139,10 @@ impl Guard {
             self.want(path, Cover::None);
         }
         for (path, touch) in &changes.touched {
-            let name = path.file_name().unwrap_or_default();
-            self.consider_secret(round, path, suspicion.claims.contains(name));
+            let claim = || self.root.slot(path).map(|((folder, _), name)| (folder, name));
+            let is_claimed =
+                !suspicion.claims.is_empty() && claim().is_some_and(|it| suspicion.claims.contains(&it));
+            self.consider_secret(round, path, is_claimed);
             // A descriptor that was opened long ago can still write.
             let is_doubtful =
                 suspicion.anyone_wrote || *touch == Touch::Content && round.has_processes && !is_survey;

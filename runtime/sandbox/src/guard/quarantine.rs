@@ -36,7 +36,8 @@ impl Guard {
             }
         };
         let entry = path.ancestors().find(|it| it.ends_with("hooks")).unwrap_or(path);
-        let action = format!("creating {path:?}, and moved it to {kept:?}");
+        let action =
+            format!("{path:?}, which appeared while a command was writing, and moved it to {kept:?}");
         round.denials.push(Denial::new(
             action,
             rule,

@@ -1,10 +1,9 @@
 //! Finds repositories by their content, whatever their folder is called, and guards what git obeys in them.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::OFlags;
 
 use super::memory::Role;
 use super::{Guard, Round};
@@ -28,6 +27,8 @@ impl Guard {
         found.extend(commons);
         for folder in found {
             let is_planted = self.found.planted.contains(&folder);
+            // Git may still be building it, and must not lose a change. Until then it is only disarmed.
+            let is_finished = round.is_quiet && self.root.metadata(&folder.join("config.lock")).is_none();
             for entry in GIT_ENTRIES.map(|name| folder.join(name)) {
                 if self.root.metadata(&entry).is_none() {
                     self.distrust(&entry);
@@ -37,11 +38,14 @@ impl Guard {
                     if !round.is_at_rest {
                         continue;
                     }
-                    self.disarm(round, &folder, &entry)?;
+                    self.disarm(round, &folder, &entry, is_finished)?;
+                    if !is_finished {
+                        continue;
+                    }
                 }
                 self.protect_git_entry(round, &folder, &entry)?;
             }
-            if round.is_at_rest {
+            if round.is_at_rest && is_finished {
                 self.found.planted.remove(&folder);
             }
         }
@@ -60,7 +64,13 @@ impl Guard {
     }
 
     /// Takes out of an entry that a command made whatever would run on the host.
-    fn disarm(&mut self, round: &mut Round<'_>, folder: &Path, entry: &Path) -> io::Result<()> {
+    fn disarm(
+        &mut self,
+        round: &mut Round<'_>,
+        folder: &Path,
+        entry: &Path,
+        is_finished: bool,
+    ) -> io::Result<()> {
         let is_harmless = match entry.file_name().and_then(|name| name.to_str()) {
             Some("commondir") => self.is_plain_worktree(folder),
             Some("hooks") => {
@@ -76,13 +86,19 @@ impl Guard {
                     .try_for_each(|hook| self.quarantine(round, &hook, GIT_RULE))?;
                 is_folder
             }
-            _ => return self.disarm_config(round, folder, entry),
+            _ => return self.disarm_config(round, folder, entry, is_finished),
         };
         if is_harmless { Ok(()) } else { self.quarantine(round, entry, GIT_RULE) }
     }
 
-    /// The file is made anew even if it is harmless, so that no hard link or open descriptor leads to it.
-    fn disarm_config(&mut self, round: &mut Round<'_>, folder: &Path, path: &Path) -> io::Result<()> {
+    /// A finished file is made anew even if it is harmless, so that no hard link or open descriptor leads to it.
+    fn disarm_config(
+        &mut self,
+        round: &mut Round<'_>,
+        folder: &Path,
+        path: &Path,
+        is_finished: bool,
+    ) -> io::Result<()> {
         let text = self.root.read(path).and_then(|bytes| String::from_utf8(bytes).ok());
         let Some((mut text, entries)) =
             text.and_then(|text| config::parse(&text).map(|entries| (text, entries)))
@@ -96,10 +112,11 @@ impl Guard {
                 path,
                 &format!("its key {:?} is not known to be harmless, and was taken out", first.key),
             )?,
-            None => self.remove(path, false)?,
+            None if is_finished => _ = self.root.unlock(folder),
+            None => return Ok(()),
         }
         refused.iter().rev().for_each(|entry| text.replace_range(entry.span.clone(), ""));
-        self.root.open(path, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?.write_all(text.as_bytes())
+        self.root.replace(path, PermissionsExt::from_mode(0o644), text.as_bytes())
     }
 
     pub(super) fn allows(&self, round: &Round<'_>, folder: &Path, entry: &config::Entry) -> bool {
@@ -137,6 +154,9 @@ impl Guard {
             entries.iter().rfind(|it| it.key == "core.worktree").map(|it| folder.join(&it.value));
         let worktree: PathBuf =
             named_worktree.unwrap_or_else(|| folder.parent().unwrap_or(folder).to_owned());
+        if let Some(hooks) = round.hooks_path {
+            self.assign(round, &worktree, hooks, Role::Control);
+        }
         for config::Entry { key, value, .. } in &entries {
             let target = Path::new(value);
             if key == "core.hookspath" {
@@ -144,6 +164,9 @@ impl Guard {
                 let hooks =
                     if target.ends_with(".husky/_") { target.parent().unwrap_or(target) } else { target };
                 self.assign(round, &worktree, hooks, Role::Control);
+            } else if key == "core.excludesfile" {
+                let file = self.root.absolute(&worktree, target);
+                self.found.ignore_files.extend(file.strip_prefix(&self.root.path).map(Path::to_owned));
             } else if key.starts_with("include") && key.ends_with(".path") {
                 self.assign(round, folder, target, Role::Control);
             }

@@ -1,7 +1,8 @@
 //! Reaches into a guarded folder from outside. No path is followed through a link or out of the folder.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{File, Metadata};
+use std::fs::{File, Metadata, Permissions};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -79,6 +80,21 @@ impl Root {
         handle.metadata().ok().filter(|it| it.is_file() && it.len() <= limit)?;
         let mut bytes = Vec::new();
         File::open(handle::path_of(&handle)).ok()?.take(limit).read_to_end(&mut bytes).ok().map(|_| bytes)
+    }
+
+    /// Puts a new file in an entry's place, in one step.
+    pub fn replace(&self, path: &Path, mode: Permissions, mut content: impl Read) -> io::Result<()> {
+        let (parent, name) = self.parent(path)?;
+        let staged = PathBuf::from(format!(".realm-{:016x}", RandomState::new().hash_one(name)));
+        let mut file = File::from(handle::open_beneath(
+            parent.as_fd(),
+            &staged,
+            OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL,
+        )?);
+        io::copy(&mut content, &mut file)
+            .and_then(|_| file.set_permissions(mode))
+            .and_then(|()| Ok(rustix::fs::renameat(&parent, &staged, &parent, name)?))
+            .inspect_err(|_| _ = rustix::fs::unlinkat(&parent, &staged, AtFlags::empty()))
     }
 
     pub fn read_link(&self, path: &Path) -> Option<PathBuf> {

@@ -41,10 +41,28 @@ impl Guard {
         } else {
             round.memory.hide(&file);
             self.found.unasked.extend(file.is_file().then(|| path.to_owned()));
-            self.want(path, Cover::Hidden);
+            self.hide(round, path);
             self.found.secrets.insert(path.to_owned(), (identity(&file), true));
         }
         self.found.secrets.entry(path.to_owned()).or_insert((identity(&file), false));
+    }
+
+    /// npm would take a file that it cannot read for an empty one, and turn to the public registry.
+    pub(super) fn hide(&mut self, round: &Round<'_>, path: &Path) {
+        let settings = path.ends_with(".npmrc").then(|| self.root.read(path)).flatten();
+        let shown = settings.map(|bytes| crate::view::without_credentials(&String::from_utf8_lossy(&bytes)));
+        if shown.is_none_or(|text| self.want_stand_in(round.layout, path, text.as_bytes()).is_err()) {
+            self.want(path, Cover::Hidden);
+        }
+    }
+
+    /// The patterns of the repositories' own `core.excludesFile`, which Realm's takes the place of.
+    pub fn own_ignore_patterns(&self) -> Vec<u8> {
+        let visible = self.found.ignore_files.iter().filter(|file| {
+            !self.found.secrets.contains_key(*file)
+                && file.iter().all(|name| Suspect::of_folder(name).is_none())
+        });
+        visible.filter_map(|file| self.root.read(file)).collect::<Vec<_>>().join(&b'\n')
     }
 
     pub fn secret_files(&self) -> impl Iterator<Item = Identity> {

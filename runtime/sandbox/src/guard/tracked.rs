@@ -10,7 +10,6 @@ use memchr::memmem;
 
 use super::root::identity;
 use super::{Guard, Round};
-use crate::mounts::cover::Cover;
 
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 
@@ -85,7 +84,7 @@ impl Guard {
                     self.consider_secret(round, path, false);
                 }
                 Some(tracked) => self.want_stand_in(round.layout, path, tracked)?,
-                None => self.want(path, Cover::Hidden),
+                None => self.hide(round, path),
             }
         }
         Ok(())

@@ -31,10 +31,11 @@ pub(crate) fn prepare_sources(mounts: &[Mount]) -> io::Result<()> {
             Source::Own(folder) => make_folder(folder)?,
             Source::Cache { own, .. } => {
                 ["upper", "work"].iter().try_for_each(|name| make_folder(&own.join(name)))?;
-                // A volatile overlay leaves a mark that forbids the next mount, in a folder that it has closed.
-                if std::fs::set_permissions(own.join("work/work"), PermissionsExt::from_mode(0o700)).is_ok() {
-                    let _ = std::fs::remove_dir_all(own.join("work/work/incompat"));
+                // A volatile overlay leaves a mark that forbids the next mount, in folders that it has closed.
+                for folder in ["work/work", "work/work/incompat", "work/work/incompat/volatile"] {
+                    let _ = std::fs::set_permissions(own.join(folder), PermissionsExt::from_mode(0o700));
                 }
+                let _ = std::fs::remove_dir_all(own.join("work/work/incompat"));
             }
             Source::Settings { copy, text, .. }
                 if std::fs::read(copy).is_ok_and(|found| found == text.as_bytes()) => {}

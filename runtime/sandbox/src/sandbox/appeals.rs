@@ -18,7 +18,7 @@ impl Sandbox {
                 return None;
             }
             Act::Create(spot)
-            | Act::Modify(spot)
+            | Act::Write(spot)
             | Act::Rename { to: spot, .. }
             | Act::Remove { spot, .. } => spot,
         };
@@ -36,6 +36,7 @@ impl Sandbox {
                 guard.before_rename(round, from.strip_prefix(guard.path()).ok()?, path)
             }
             Act::Remove { is_folder, .. } => guard.before_remove(path, *is_folder),
+            Act::Write(_) => guard.before_write(round, path),
             _ => guard.before_create(round, path),
         };
         shared.denials.drain(..).for_each(|denial| self.supervisor.deny(Some(thread), denial));

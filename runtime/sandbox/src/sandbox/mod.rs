@@ -57,7 +57,7 @@ impl Sandbox {
         self.terminals.as_fd()
     }
 
-    /// The latest client's proxy is the one in force.
+    /// The proxy of the latest command's launcher is the one in force.
     pub fn set_upstream(&self, upstream: Upstream) {
         self.egress.upstream.replace(upstream);
     }

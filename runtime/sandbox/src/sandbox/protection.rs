@@ -43,12 +43,25 @@ pub(super) struct Shared {
     memory: Memory,
     pub denials: Vec<Denial>,
     writable_roots: Vec<PathBuf>,
+    hooks_path: Option<PathBuf>,
+    is_quiet: bool,
 }
 
 impl Shared {
     pub fn round(&mut self, is_at_rest: bool, has_processes: bool) -> Round<'_> {
-        let Self { layout, grants, memory, denials, writable_roots } = self;
-        Round { layout, grants, memory, denials, writable_roots, is_at_rest, has_processes }
+        let Self { layout, grants, memory, denials, writable_roots, hooks_path, is_quiet } = self;
+        let (hooks_path, is_quiet) = (hooks_path.as_deref(), *is_quiet);
+        Round {
+            layout,
+            grants,
+            memory,
+            denials,
+            writable_roots,
+            is_at_rest,
+            is_quiet,
+            has_processes,
+            hooks_path,
+        }
     }
 }
 
@@ -64,6 +77,8 @@ impl Protection {
             memory,
             denials: Vec::new(),
             writable_roots: Vec::new(),
+            hooks_path: None,
+            is_quiet: true,
         };
         let (guards, watchers, env, ignore_patterns) = Default::default();
         Self { namespaces, shown, guards, watchers, shared, saved, env, ignore_patterns }
@@ -78,7 +93,11 @@ impl Protection {
             memory.save(layout)?;
             self.saved = memory.clone();
         }
-        let patterns: String = self.guards.iter().flat_map(Guard::ignore_patterns).collect();
+        let mut patterns: String = self.guards.iter().flat_map(Guard::ignore_patterns).collect();
+        if !patterns.is_empty() {
+            let own = self.guards.iter().map(Guard::own_ignore_patterns).collect::<Vec<_>>().join(&b'\n');
+            patterns = format!("{}\n{patterns}", String::from_utf8_lossy(&own));
+        }
         if patterns != self.ignore_patterns {
             std::fs::write(
                 layout.git_ignore(),
@@ -124,6 +143,7 @@ impl Sandbox {
         let Protection { namespaces, shown, guards, shared, .. } = &mut *protection;
         let remounted =
             shown.refresh(env, &grants, namespaces, self.root.as_fd()).await.map_err(io::Error::other)?;
+        shared.hooks_path = shown.hooks_path();
         let wanted = shown.guarded();
         guards.retain(|guard| {
             wanted.contains_key(guard.path()) && !remounted.iter().any(|at| at == guard.path())
@@ -162,6 +182,7 @@ impl Sandbox {
 
     async fn settle_with(self: &Rc<Self>, protection: &mut Protection, is_at_rest: bool) -> io::Result<()> {
         let finished = self.ledger.finished();
+        protection.shared.is_quiet = finished.are_all;
         let (mut result, mut found_any) = (Ok(()), false);
         for index in 0..protection.guards.len() {
             let settled = self.settle_guard(protection, index, is_at_rest).await;

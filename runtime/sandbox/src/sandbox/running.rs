@@ -109,6 +109,18 @@ impl Running {
         (denials, self.sandbox.ledger.take_attempts())
     }
 
+    /// Like [`Self::conclude`], with nobody to tell. Denials that could be anyone's stay for the next command.
+    pub async fn abandon(&self) {
+        // A failure is met again, and reported, before the next command.
+        let _ = self.sandbox.settle(true).await;
+    }
+
+    /// Leaves word for the next command that ends, since nobody waits for this one.
+    pub fn report_excess(&self, excess: &str) {
+        let action = format!("to let the background job {} go on", self.pid);
+        self.sandbox.supervisor.deny(None, Denial::new(action, excess, None));
+    }
+
     /// Tells which limit the tree is past, if any.
     pub async fn check(&self, limits: Limits) -> Option<String> {
         // A failure is met again, and reported, before the next command.

@@ -97,6 +97,10 @@ impl Shown {
         &self.guarded
     }
 
+    pub fn hooks_path(&self) -> Option<PathBuf> {
+        self.view.hooks_path.clone()
+    }
+
     pub fn ignored_by_user(&self) -> Vec<u8> {
         self.view.ignored_by_user()
     }

@@ -37,6 +37,8 @@ impl View {
             if key.starts_with("include") && key.ends_with(".path") && depth < MAX_INCLUDE_DEPTH {
                 self.location(file.with_file_name("").join(named))
                     .inspect(|it| self.show_git_config(it, depth + 1));
+            } else if key == "core.hookspath" && named.is_relative() {
+                self.hooks_path = Some(named);
             } else if key == "core.excludesfile" {
                 self.ignore_file = self.location(named).unwrap_or_default();
             } else if NAMING_KEYS.contains(&key.as_str()) {

@@ -22,6 +22,7 @@ use self::layout::RUN_FOLDER;
 pub(crate) use self::layout::{GIT_IGNORE_FILE, SOCKET_FOLDER, STAND_IN_FOLDER};
 pub use self::layout::{Layout, OUTPUT_FOLDER};
 pub use self::place::Place;
+pub(crate) use self::settings::without_credentials;
 pub(crate) use self::source::Source;
 use crate::policy::credentials::Suspect;
 use crate::policy::environment::Environment;
@@ -33,6 +34,8 @@ pub struct View {
     grants: Grants,
     /// Where the user's git finds the patterns that it ignores everywhere.
     ignore_file: PathBuf,
+    /// The user's `core.hooksPath`, if it is relative and so lies in each worktree.
+    pub(crate) hooks_path: Option<PathBuf>,
     /// Sorted, so a mount comes after the one that it lies on.
     mounts: BTreeMap<PathBuf, Source>,
     /// The host's folders in which a change could change this view. Some may not exist yet.
@@ -47,6 +50,7 @@ impl View {
             layout: layout.clone(),
             grants: grants.clone(),
             ignore_file: PathBuf::new(),
+            hooks_path: None,
             mounts: BTreeMap::from([workspace]),
             probed: BTreeSet::new(),
         }

@@ -70,7 +70,7 @@ impl View {
 
 /// A URL keeps its address, so that a registry or a rewrite rule still works, and so does an inline table. Any other
 /// line with a credential goes.
-fn without_credentials(text: &str) -> String {
+pub(crate) fn without_credentials(text: &str) -> String {
     if text.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
         return without_mavens_logins(text);
     }
