@@ -4,6 +4,8 @@
 //! ABI 9, connecting to a socket that a host process listens on in a visible folder. Reading needs no rule,
 //! because what must not be read is not there.
 
+use std::path::Path;
+
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr,
     Scope,
@@ -11,7 +13,7 @@ use landlock::{
 
 use crate::view::SOCKET_FOLDER;
 
-pub(super) fn restrict() -> Result<Option<String>, Box<dyn std::error::Error>> {
+pub(super) fn restrict(workspace: &Path) -> Result<Option<String>, Box<dyn std::error::Error>> {
     // ABI 1 forbids every rename between folders, so it is no use.
     let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let Ok(ruleset) = required.handle_access(AccessFs::from_write(ABI::V2)) else {
@@ -28,6 +30,8 @@ pub(super) fn restrict() -> Result<Option<String>, Box<dyn std::error::Error>> {
         .create()?;
     // Grants come later and may lie anywhere, so the rule is for the whole of the sandbox's root.
     ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new("/")?, writing))?;
+    // Every open searches upwards for a rule, and this one ends the search sooner.
+    ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(workspace)?, writing))?;
     ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(SOCKET_FOLDER)?, AccessFs::ResolveUnix))?;
     ruleset.restrict_self()?;
     Ok(None)

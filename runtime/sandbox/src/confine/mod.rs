@@ -6,14 +6,16 @@ mod filesystem;
 mod privileges;
 mod syscalls;
 
+use std::path::Path;
+
 pub(crate) use self::syscalls::hand_to_broker;
 use crate::setup_error::During;
 use crate::{SetupError, Step};
 
 /// Returns the promised protection that this kernel lacks, if any.
-pub(crate) fn confine() -> Result<Option<String>, SetupError> {
+pub(crate) fn confine(workspace: &Path) -> Result<Option<String>, SetupError> {
     privileges::drop_all().during(Step::Privileges)?;
-    let gap = filesystem::restrict().during(Step::Landlock)?;
+    let gap = filesystem::restrict(workspace).during(Step::Landlock)?;
     syscalls::restrict().during(Step::Seccomp)?;
     Ok(gap)
 }

@@ -5,6 +5,8 @@ pub(crate) mod self_test;
 pub(crate) mod supervisor;
 mod sweep;
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::SpawnError;
@@ -14,6 +16,8 @@ use crate::mounts::Mount;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Blueprint {
     pub mounts: Vec<Mount>,
+    #[serde(with = "crate::os_path")]
+    pub workspace: PathBuf,
     pub canary: self_test::Canary,
 }
 

@@ -48,7 +48,7 @@ fn build(channel: &mut Channel) -> Result<(Strength, Vec<OwnedFd>), SetupError> 
         resolver,
     ];
     yield_to_the_host().during(Step::Privileges)?;
-    let mut gaps = Vec::from_iter(confine::confine()?);
+    let mut gaps = Vec::from_iter(confine::confine(&blueprint.workspace)?);
     self_test::run(&blueprint.canary).during(Step::SelfTest)?;
     // Last, since nobody answers its calls yet.
     let listener =

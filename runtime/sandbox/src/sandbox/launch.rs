@@ -60,7 +60,12 @@ impl Launching {
         let _ = std::fs::remove_dir_all(layout.stand_ins());
         mounts::prepare_sources(&mounts).during(Step::StateFolder)?;
         let bait = Bait::set(layout).during(Step::StateFolder)?;
-        channel.send(&Blueprint { mounts, canary: bait.canary.clone() }, &[]).during(Step::RealmProcess)?;
+        channel
+            .send(
+                &Blueprint { mounts, workspace: layout.workspace.clone(), canary: bait.canary.clone() },
+                &[],
+            )
+            .during(Step::RealmProcess)?;
         Ok(Self {
             layout: layout.clone(),
             pid,
