@@ -188,3 +188,13 @@ fn the_users_relative_hooks_path_and_a_repositorys_own_excludes_hold() {
     );
     assert!(!fixture.exists(".githooks"));
 }
+
+#[test]
+fn a_repository_at_the_top_can_be_deleted_whole_only_if_a_command_made_it() {
+    let fixture = Fixture::new();
+    quietly(&fixture, "git init -q -b main");
+    quietly(&fixture, "rm -rf .git; test ! -e .git");
+    fixture.host("git init -q");
+    fixture.exec("rm -rf .git");
+    assert!(fixture.exists(".git/config"));
+}

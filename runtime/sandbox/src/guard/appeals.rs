@@ -115,13 +115,16 @@ impl Guard {
         )
     }
 
-    /// Deleting a nested repository, a worktree or a package makes nothing run and shows no secret.
+    /// Deleting a repository or a package makes nothing run and shows no secret. The host's own repository at the
+    /// top keeps its config and hooks.
     pub fn before_remove(&mut self, path: &Path, is_folder: bool) -> Verdict {
         let entry = if is_sample(path.file_name()?) { path.parent()? } else { path };
         let is_nested = entry.parent().is_some_and(|folder| !["", ".git"].map(Path::new).contains(&folder));
+        let is_own =
+            self.root.slot(entry).is_some_and(|(folder, _)| self.found.own_repositories.contains(&folder));
         let is_packaged =
             self.found.secrets.contains_key(path) && crate::policy::is_in_packages(path) && !is_folder;
-        if !self.is_writable || !(is_nested && self.is_git_entry(entry) || is_packaged) {
+        if !self.is_writable || !((is_nested || is_own) && self.is_git_entry(entry) || is_packaged) {
             return None;
         }
         done(self.remove(path, is_folder).inspect(|()| self.distrust(path)))

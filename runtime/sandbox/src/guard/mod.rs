@@ -68,6 +68,8 @@ struct Found {
     trusted: HashSet<Slot>,
     /// Those of them that belong to a repository.
     git_slots: HashSet<Slot>,
+    /// The folders of repositories that commands made.
+    own_repositories: HashSet<Identity>,
     /// Files that a repository's `core.excludesFile` names.
     ignore_files: BTreeSet<PathBuf>,
     /// Ordinary names that have a role.

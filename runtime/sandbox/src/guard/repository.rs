@@ -42,6 +42,8 @@ impl Guard {
                     if !is_finished {
                         continue;
                     }
+                    let made = self.root.slot(&entry).filter(|_| entry.ends_with("config"));
+                    self.found.own_repositories.extend(made.map(|(folder, _)| folder));
                 }
                 self.protect_git_entry(round, &folder, &entry)?;
             }
