@@ -6,6 +6,7 @@ use std::process::{Child, Command, Output, Stdio};
 use realm_core::{Call, ExecArgs, Phase};
 use serde_json::{Value, json};
 
+use super::put_messages;
 use crate::{Detail, Kind, Script, Standing, Surface, World};
 
 /// The exit statuses of a timeout and of any other refusal.
@@ -68,8 +69,8 @@ impl Surface for Cli {
             }
             _ => {
                 let (stderr, warning) = stderr.rsplit_once("realm: warning: ").unwrap_or((&stderr, ""));
-                let mut outcome =
-                    json!({"ok": {"exitCode": status.code(), "stdout": stdout, "stderr": stderr}});
+                let mut outcome = json!({"ok": {"exitCode": status.code(), "stdout": stdout}});
+                put_messages(&mut outcome["ok"], "stderr", stderr);
                 warning.lines().for_each(|warning| outcome["warning"] = warning.into());
                 outcome
             }

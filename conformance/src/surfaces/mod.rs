@@ -51,3 +51,14 @@ pub struct Kind {
     pub sayable: fn(&Script) -> Script,
     pub open: fn(&World) -> Box<dyn Surface>,
 }
+
+/// For surfaces that print Realm's note as the last line of a stream.
+fn put_messages(reply: &mut Value, stream: &str, text: &str) {
+    let last_line = text.trim_end().rfind('\n').map_or(0, |newline| newline + 1);
+    // A program that cannot be run is reported in the stream itself.
+    let is_run = !matches!(reply["exitCode"].as_u64(), Some(126 | 127));
+    match text[last_line..].strip_prefix("realm: ").filter(|_| is_run) {
+        Some(note) => (reply[stream], reply["note"]) = (text[..last_line].into(), note.trim_end().into()),
+        None => reply[stream] = text.into(),
+    }
+}

@@ -7,7 +7,7 @@ use realm_omp_rig::{Rpc, Turn};
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
-use super::POLL;
+use super::{POLL, put_messages};
 use crate::runner::poll;
 use crate::transcript::{self, Entry, Meaning};
 use crate::writer::{bare, read, shell, write};
@@ -81,7 +81,9 @@ fn outcome(tool: &str, text: &str, is_error: bool) -> Value {
         (_, "bash") if exit_code.is_some() || !is_error => {
             let stdout = find(r"(?s)^(.*?)\n*Wall time", text).filter(|shown| *shown != "(no output)");
             let stdout = stdout.map(|shown| format!("{shown}\n")).unwrap_or_default();
-            json!({"ok": {"exitCode": exit_code.unwrap_or(0), "stdout": stdout}})
+            let mut outcome = json!({"ok": {"exitCode": exit_code.unwrap_or(0)}});
+            put_messages(&mut outcome["ok"], "stdout", &stdout);
+            outcome
         }
         _ if !is_error => json!({"ok": {}}),
         (_, "read") if text.contains("not found") => json!({"refused": {"code": "NOT_FOUND"}}),
