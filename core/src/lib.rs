@@ -9,6 +9,7 @@ mod event;
 mod grant;
 mod guard;
 mod lifecycle;
+pub mod os_path;
 mod outcome;
 mod refusal;
 pub mod secrets;

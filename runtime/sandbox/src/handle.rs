@@ -1,9 +1,10 @@
 //! Handles on files and folders, which stay with the file whatever becomes of its name.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
-use std::path::{Path, PathBuf};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::Path;
 
+pub use realm_core::os_path::path_of;
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
 pub(crate) fn open(path: impl rustix::path::Arg) -> io::Result<OwnedFd> {
@@ -25,9 +26,4 @@ pub(crate) fn open_beneath(
         mode,
         ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
     )
-}
-
-/// For calls that take only a path.
-pub fn path_of(handle: &impl AsFd) -> PathBuf {
-    format!("/proc/self/fd/{}", handle.as_fd().as_raw_fd()).into()
 }

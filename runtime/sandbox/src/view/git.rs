@@ -3,8 +3,9 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::{Source, View};
+use super::{Layout, Source, View};
 use crate::git::{self, config};
+use crate::policy::grants::Grants;
 
 /// Git's own limit is 10.
 const MAX_INCLUDE_DEPTH: u8 = 10;
@@ -14,6 +15,13 @@ const NAMING_KEYS: &[&str] =
     &["core.attributesfile", "core.hookspath", "commit.template", "init.templatedir"];
 
 impl View {
+    /// The repository of a workspace that is a linked worktree or a submodule.
+    pub fn outside_repository(layout: &Layout) -> Option<PathBuf> {
+        let mut view = Self::of_workspace(layout, &Grants::default());
+        view.add_outside_repository();
+        view.mounts.into_keys().find(|at| *at != layout.workspace)
+    }
+
     pub(super) fn add_git_settings(&mut self, config_home: &Path) {
         self.ignore_file = config_home.join("git/ignore");
         for file in [config_home.join("git/config"), self.layout.home.join(".gitconfig")] {

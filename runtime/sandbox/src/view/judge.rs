@@ -3,12 +3,34 @@
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use super::{Source, View};
+use super::{Layout, Source, View};
 use crate::Denial;
 use crate::guard::memory::{Memory, Role};
 use crate::policy::control;
 use crate::policy::credentials::{INSPECTED_BYTES, Suspect};
-use crate::policy::grants::{Grant, Kind};
+use crate::policy::grants::{Grant, Grants, Kind};
+
+/// Which entries of the workspace are hidden, as of the guard's last look.
+pub struct Secrets {
+    view: View,
+    memory: Memory,
+}
+
+impl Secrets {
+    pub fn load(layout: &Layout, grants: &Grants) -> Self {
+        Self { view: View::of_workspace(layout, grants), memory: Memory::load(layout) }
+    }
+
+    /// For a walk from the top: the folders above the entry are taken to be visible.
+    pub fn hides(&self, entry: &Path) -> bool {
+        self.view.hidden_holds(entry, &self.memory).is_some()
+    }
+
+    /// Whether a file with this path and content would be taken for a credential, whoever made it.
+    pub fn is_shaped_like_one(path: &Path, content: &[u8]) -> bool {
+        Suspect::of_path(path, false).is_some_and(|it| it.is_credential(|| Some(content.to_vec())))
+    }
+}
 
 impl View {
     /// `kind` is `Read` or `Write`, and `path` is absolute and means the host's file.
@@ -97,25 +119,26 @@ impl View {
 
     fn secret_at(&self, path: &Path, memory: &Memory) -> Option<(PathBuf, &'static str)> {
         let root = self.guarded_root(path)?;
-        let is_hidden = |entry: &Path| {
-            let file = entry
-                .symlink_metadata()
-                .ok()
-                .filter(|it| !memory.knows(it) && !self.grants.names(Kind::Write, entry))?;
-            let name = entry.file_name()?;
-            let suspect = if file.is_dir() {
-                Suspect::of_folder(name)
-            } else {
-                Suspect::of_file(name).filter(|_| !Suspect::is_published(entry))
-            };
-            let content =
-                || (file.is_file() && file.len() <= INSPECTED_BYTES).then(|| std::fs::read(entry).ok())?;
-            let linked = memory.enclosing(entry, Role::Secret).map(|_| Suspect::LINKED.holds);
-            Some((
-                entry.to_owned(),
-                suspect.filter(|it| it.is_credential(content)).map(|it| it.holds).or(linked)?,
-            ))
+        let mut entries = path.ancestors().take_while(|entry| *entry != root);
+        entries.find_map(|entry| Some((entry.to_owned(), self.hidden_holds(entry, memory)?)))
+    }
+
+    /// What this very entry holds, if it is hidden for that.
+    fn hidden_holds(&self, entry: &Path, memory: &Memory) -> Option<&'static str> {
+        let name = entry.file_name()?;
+        let linked = memory.enclosing(entry, Role::Secret).map(|_| Suspect::LINKED.holds);
+        Suspect::of_name(name).map(|it| it.holds).or(linked)?;
+        let file = entry
+            .symlink_metadata()
+            .ok()
+            .filter(|it| !memory.knows(it) && !self.grants.names(Kind::Write, entry))?;
+        let suspect = if file.is_dir() {
+            Suspect::of_folder(name)
+        } else {
+            Suspect::of_file(name).filter(|_| !Suspect::is_published(entry))
         };
-        path.ancestors().take_while(|entry| *entry != root).find_map(is_hidden)
+        let content =
+            || (file.is_file() && file.len() <= INSPECTED_BYTES).then(|| std::fs::read(entry).ok())?;
+        suspect.filter(|it| it.is_credential(content)).map(|it| it.holds).or(linked)
     }
 }

@@ -18,6 +18,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+pub use self::judge::Secrets;
 use self::layout::RUN_FOLDER;
 pub(crate) use self::layout::{GIT_IGNORE_FILE, SOCKET_FOLDER, STAND_IN_FOLDER};
 pub use self::layout::{Layout, OUTPUT_FOLDER};

@@ -1,6 +1,8 @@
-//! Serializes a path as its bytes. Serde's own form refuses names that are not UTF-8.
+//! Paths as the system has them. With `#[serde(with)]` one goes as its bytes, since serde's own form refuses
+//! names that are not UTF-8.
 
 use std::ffi::OsString;
+use std::os::fd::{AsFd, AsRawFd};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -11,4 +13,9 @@ pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
     OsString::deserialize(deserializer).map(PathBuf::from)
+}
+
+/// Names an open file or folder, for calls that take only a path.
+pub fn path_of(handle: &impl AsFd) -> PathBuf {
+    format!("/proc/self/fd/{}", handle.as_fd().as_raw_fd()).into()
 }
