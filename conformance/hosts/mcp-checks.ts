@@ -42,7 +42,8 @@ async function refusal(name: string, args: Fields): Promise<unknown> {
 }
 
 async function schemas() {
-  assert.deepEqual([...validators.keys()], ["exec", "read", "write", "list", "status", "retry"]);
+  const names = ["exec", "read", "write", "list", "status", "retry", "select_context"];
+  assert.deepEqual([...validators.keys()], names);
   for (const [name, validate] of validators) {
     assert(!validate({ ok: {} }).valid, `the output schema of ${name} accepts an empty result`);
     assert.equal(await refusal(name, { unknown: 1 }), "SCHEMA_INVALID");
@@ -68,6 +69,8 @@ async function files() {
   assert.equal(await refusal("write", { path, content: "stale", ifMatchSha256: sha256 }), "LOCK_CONFLICT");
   assert.equal(await readFile(path, "utf8"), "two\n");
   assert.deepEqual((await ok("list", { path: "notes" })).entries, [{ path, kind: "file" }]);
+  const selection = await ok("select_context", { instructions: "two" });
+  assert.deepEqual(selection.files, [{ path, shown: "whole" }]);
   assert.equal(await refusal("read", { path: "missing" }), "NOT_FOUND");
 }
 

@@ -13,6 +13,7 @@ pub mod os_path;
 mod outcome;
 mod refusal;
 pub mod secrets;
+pub mod selection;
 mod state;
 mod status;
 mod step;

@@ -20,6 +20,12 @@ pub enum Outcome<R = Reply> {
     },
 }
 
+impl<R> From<Result<R, Refusal>> for Outcome<R> {
+    fn from(result: Result<R, Refusal>) -> Self {
+        result.map_or_else(|refused| Self::Refused { refused }, |ok| Self::Ok { ok, warning: None })
+    }
+}
+
 impl<R> Outcome<R> {
     pub fn is_refused(&self) -> bool {
         matches!(self, Self::Refused { .. })

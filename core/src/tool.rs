@@ -91,7 +91,7 @@ enum ExecOrJob {
 }
 
 /// Inlined and plain, because model providers differ in how much of JSON Schema they accept.
-fn schema<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
+pub(crate) fn schema<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
     settings.inline_subschemas = true;
     settings.meta_schema = None;
     let mut no_formats = RestrictFormats::default();

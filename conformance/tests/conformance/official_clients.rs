@@ -1,4 +1,4 @@
-//! The official MCP clients drive all six tools. The checks are in `hosts/mcp-checks.ts`.
+//! The official MCP clients drive all the tools. The checks are in `hosts/mcp-checks.ts`.
 
 use realm_conformance::{World, hosts};
 use realm_omp_rig::build::{BUILT, succeed};

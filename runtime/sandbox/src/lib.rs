@@ -34,4 +34,4 @@ pub use realm_core::os_path;
 pub use sandbox::{CHECK_INTERVAL, Launching, Limits, Running, Sandbox};
 pub use setup_error::{SetupError, Step};
 pub use sys::{Watched, detach, is_ignored};
-pub use view::{Layout, OUTPUT_FOLDER, Place, Secrets, View, resolve_existing};
+pub use view::{Layout, OUTPUT_FOLDER, Place, Secrets, Sieve, View, resolve_existing};

@@ -76,6 +76,8 @@ pub enum Command {
     Why(Subject),
     /// Check that the sandbox can start here, and print the fix if it cannot
     Doctor(Format),
+    /// Find the files that a task needs, beneath the current folder
+    Context(crate::context::Query),
     /// Serve the realm's tools to an MCP client over stdio
     Mcp,
     /// Serve the realm's tools to an ACP client over stdio, as the extension method `_realm/tool`

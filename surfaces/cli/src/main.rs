@@ -1,6 +1,7 @@
 //! The `realm` command.
 
 mod arguments;
+mod context;
 mod report;
 
 use std::error::Error;
@@ -50,6 +51,7 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
         Command::Acp => "acp",
         _ => "cli",
     };
+    let is_workspace_given = workspace.is_some();
     let session = Session::open(Options { workspace, cwd: cwd.clone(), variables, program, surface })?;
     let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
     match command {
@@ -110,6 +112,10 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
             let checks = realm_engine::diagnose(&session).await;
             report::checks(&checks, format)?;
             Ok(if checks.iter().all(|check| check.ok) { 0 } else { REFUSED })
+        }
+        Command::Context(query) => {
+            let root = if is_workspace_given { session.layout().workspace.clone() } else { cwd };
+            context::run(&session, root, query).await
         }
         Command::Mcp => {
             realm_mcp::serve(session).await?;

@@ -101,6 +101,6 @@ fn describe(status: &Status) -> String {
 }
 
 /// Paths and policy text come from others, and must not steer the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

@@ -21,7 +21,8 @@ pub struct Context {
     pub env: Environment,
     pub(super) recorder: Recorder,
     /// All of the launcher's variables.
-    variables: Environment,
+    pub(super) variables: Environment,
+    pub(super) selector: realm_context::Selector,
     umask: u32,
 }
 
@@ -30,7 +31,15 @@ impl Context {
         let recorder = Recorder::new(&layout, surface, &variables);
         let mut env = environment::passed(variables.clone());
         env.insert("HOME".into(), layout.home_as_given.clone().into());
-        Self { recorder, layout, program, env, variables, umask: umask().unwrap_or(0o022) }
+        Self {
+            recorder,
+            layout,
+            program,
+            env,
+            variables,
+            selector: Default::default(),
+            umask: umask().unwrap_or(0o022),
+        }
     }
 
     pub fn variable(&self, name: &str) -> Option<OsString> {

@@ -6,6 +6,7 @@ mod granting;
 mod hosted;
 mod link;
 mod record;
+mod selecting;
 mod work;
 
 use std::io;

@@ -10,6 +10,7 @@ mod place;
 mod resolve;
 mod search_path;
 mod settings;
+mod sieve;
 mod source;
 mod system;
 
@@ -24,6 +25,7 @@ pub(crate) use self::layout::{GIT_IGNORE_FILE, SOCKET_FOLDER, STAND_IN_FOLDER};
 pub use self::layout::{Layout, OUTPUT_FOLDER};
 pub use self::place::Place;
 pub(crate) use self::settings::without_credentials;
+pub use self::sieve::Sieve;
 pub(crate) use self::source::Source;
 use crate::policy::credentials::Suspect;
 use crate::policy::environment::Environment;

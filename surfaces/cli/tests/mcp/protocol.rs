@@ -52,7 +52,7 @@ fn tools_come_with_the_cores_schemas_and_with_annotations() {
     let fixture = Fixture::new();
     let listed = connect(&fixture).ask(&request(1, "tools/list", json!({})));
     let listed = listed["result"]["tools"].as_array().unwrap();
-    assert_eq!(listed.len(), Tool::ALL.len());
+    assert_eq!(listed.len(), Tool::ALL.len() + 1);
     for (listed, tool) in listed.iter().zip(Tool::ALL) {
         assert_eq!(listed["name"], tool.name());
         assert_eq!(listed["description"], tool.description());
@@ -62,9 +62,9 @@ fn tools_come_with_the_cores_schemas_and_with_annotations() {
     let with = |hint: &str| -> Vec<_> {
         listed.iter().filter(|tool| tool["annotations"][hint] != false).map(|tool| &tool["name"]).collect()
     };
-    assert_eq!(with("readOnlyHint"), ["read", "list", "status"]);
+    assert_eq!(with("readOnlyHint"), ["read", "list", "status", "select_context"]);
     assert_eq!(with("destructiveHint"), ["exec", "write"]);
-    assert_eq!(with("idempotentHint"), ["read", "list", "status", "retry"]);
+    assert_eq!(with("idempotentHint"), ["read", "list", "status", "retry", "select_context"]);
     assert_eq!(with("openWorldHint"), ["exec"]);
 }
 

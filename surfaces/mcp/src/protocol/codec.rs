@@ -7,7 +7,7 @@ use rmcp::model::{
     CallToolRequest, CallToolResult, ClientJsonRpcMessage, ClientRequest, ContentBlock, ErrorCode,
     JsonRpcResponse, RequestId, ServerJsonRpcMessage, ServerResult,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// `None` for what needs no answer: a faulty notification, or a response, since this server asks nothing.
@@ -51,7 +51,7 @@ pub fn error(Fault { id, code, message }: Fault) -> ServerJsonRpcMessage {
 
 /// Holds the outcome as text only. `encode` writes that text out a second time, as `structuredContent`:
 /// rmcp would want a tree of values for it, which costs more than all the rest of a long listing.
-pub fn tool_result(outcome: &Outcome) -> serde_json::Result<CallToolResult> {
+pub fn tool_result(outcome: &Outcome<impl Serialize>) -> serde_json::Result<CallToolResult> {
     let text = vec![ContentBlock::text(serde_json::to_string(outcome)?)];
     Ok(if outcome.is_refused() { CallToolResult::error(text) } else { CallToolResult::success(text) })
 }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use realm_core::{Class, Outcome, Tool};
+use realm_core::{Class, Outcome, Tool, selection};
 use realm_engine::{Progress, Session};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
@@ -36,7 +36,9 @@ impl ServerHandler for Tools {
         if page.is_some_and(|page| page.cursor.is_some()) {
             return Err(ErrorData::invalid_params("unknown cursor: the tools fit on one page", None));
         }
-        Ok(ListToolsResult::with_all_items(Tool::ALL.map(describe).into()))
+        Ok(ListToolsResult::with_all_items(
+            Tool::ALL.map(describe).into_iter().chain([describe_selection()]).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -44,18 +46,23 @@ impl ServerHandler for Tools {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let names = Tool::ALL.map(Tool::name);
+        let names = [&Tool::ALL.map(Tool::name)[..], &[selection::TOOL]].concat();
         if !names.contains(&&*request.name) {
             let message = format!("unknown tool {:.64?}; the tools are {}", request.name, names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         }
-        let call = Value::from_iter([(request.name, request.arguments.unwrap_or_default())]);
+        let arguments = request.arguments.unwrap_or_default();
+        let answering = async {
+            if request.name == selection::TOOL {
+                let root = self.session.layout().workspace.clone();
+                return codec::tool_result(&self.session.select(root, &arguments.into()).await.into());
+            }
+            codec::tool_result(&self.call(Value::from_iter([(request.name, arguments)]), &context).await)
+        };
         // rmcp only signals a cancellation. Dropping the call is what ends its processes.
-        let outcome = context.ct.run_until_cancelled(self.call(call, &context)).await;
+        let result = context.ct.run_until_cancelled(answering).await;
         // rmcp sends no reply to a cancelled request, so this error is never seen.
-        let outcome = outcome.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
-
-        let result = codec::tool_result(&outcome);
+        let result = result.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
         Ok(result.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.into())
     }
 }
@@ -91,6 +98,14 @@ fn describe(tool: Tool) -> model::Tool {
         .open_world(class == Class::Command);
     model::Tool::new(tool.name(), tool.description(), members(tool.input_schema()))
         .with_raw_output_schema(members(tool.output_schema()).into())
+        .with_annotations(annotations)
+}
+
+fn describe_selection() -> model::Tool {
+    let annotations =
+        ToolAnnotations::new().read_only(true).destructive(false).idempotent(true).open_world(false);
+    model::Tool::new(selection::TOOL, selection::DESCRIPTION, members(selection::input_schema()))
+        .with_raw_output_schema(members(selection::output_schema()).into())
         .with_annotations(annotations)
 }
 

@@ -1,0 +1,102 @@
+//! A request's paths, extensions and exclusions.
+
+use std::path::{Component, Path};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use realm_core::selection::Request;
+use realm_core::{Code, Refusal};
+
+pub struct Hints {
+    pub first: Places,
+    excluded: Places,
+    /// In lower case, each with its dot.
+    extensions: Vec<String>,
+}
+
+/// Each hint is tried as it stands, since `[id]` is also a folder's name, and as a line of an ignore file.
+pub struct Places {
+    /// Each with whether it must start at the root.
+    names: Vec<(String, bool)>,
+    globs: Gitignore,
+}
+
+impl Hints {
+    pub fn new(request: &Request, root: &Path) -> Result<Self, Refusal> {
+        let extension = |it: &str| format!(".{}", it.trim_start_matches(['*', '.']).to_ascii_lowercase());
+        Ok(Self {
+            first: Places::new(&request.paths, root)?,
+            excluded: Places::new(&request.exclude, root)?,
+            extensions: given(&request.extensions).map(extension).collect(),
+        })
+    }
+
+    pub fn admits(&self, path: &str) -> bool {
+        let ends_in = |ending: &String| {
+            let start = path.len().saturating_sub(ending.len());
+            path.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes())
+        };
+        (self.extensions.is_empty() || self.extensions.iter().any(ends_in)) && !self.excluded.hold(path)
+    }
+}
+
+impl Places {
+    fn new(hints: &Option<Vec<String>>, root: &Path) -> Result<Self, Refusal> {
+        let (mut names, mut globs) = (Vec::new(), GitignoreBuilder::new("."));
+        let invalid = |error: ignore::Error| Refusal::new(Code::SchemaInvalid, error.to_string());
+        for hint in given(hints) {
+            let name = beneath(root, hint).ok_or_else(|| {
+                Refusal::new(
+                    Code::PathEscape,
+                    format!("{hint:?} is outside {root:?}, where the selection starts"),
+                )
+            })?;
+            let is_anchored = hint.starts_with('/') || hint.starts_with("./");
+            if name.contains(['*', '?', '[', '{']) {
+                globs
+                    .add_line(None, &[if is_anchored { "/" } else { "" }, &name].concat())
+                    .map_err(invalid)?;
+            }
+            names.push((name, is_anchored));
+        }
+        Ok(Self { names, globs: globs.build().map_err(invalid)? })
+    }
+
+    pub fn hold(&self, path: &str) -> bool {
+        self.tails(path).any(|tail| tail.is_empty() || tail.starts_with('/'))
+            || self.globs.matched_path_or_any_parents(path, false).is_ignore()
+    }
+
+    /// The file itself, not a folder above it.
+    pub fn name(&self, path: &str) -> bool {
+        self.tails(path).any(str::is_empty)
+    }
+
+    /// What is left of the path after each name that it holds.
+    fn tails<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a str> {
+        self.names.iter().flat_map(move |(name, is_anchored)| {
+            let inner = path
+                .match_indices('/')
+                .map(|(slash, _)| &path[slash + 1..])
+                .take_while(move |_| !is_anchored);
+            let root = name.is_empty().then_some("/");
+            std::iter::once(path).chain(inner).filter_map(move |it| it.strip_prefix(name)).chain(root)
+        })
+    }
+}
+
+fn given(hints: &Option<Vec<String>>) -> impl Iterator<Item = &str> {
+    hints.iter().flatten().map(|hint| hint.trim()).filter(|hint| !hint.is_empty())
+}
+
+/// By the names alone: a hint is only ever compared with what the walk has found.
+fn beneath(root: &Path, hint: &str) -> Option<String> {
+    let mut path = root.to_owned();
+    for component in Path::new(hint).components() {
+        match component {
+            Component::ParentDir => drop(path.pop()),
+            Component::CurDir => {}
+            other => path.push(other),
+        }
+    }
+    Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())
+}

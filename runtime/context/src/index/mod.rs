@@ -1,0 +1,25 @@
+//! What is known of each file of a tree. It is held in memory, and checked against the disk on every call.
+
+mod digest;
+mod ignores;
+mod kind;
+mod walk;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+pub use self::digest::{Digest, Use};
+pub use self::ignores::FILES as IGNORE_FILES;
+use self::ignores::Patterns;
+pub use self::kind::Kind;
+
+#[derive(Default)]
+pub struct Index {
+    /// In no fixed order. Those that are not text are here too, so that they are not read again.
+    pub files: Vec<Arc<Digest>>,
+    root: PathBuf,
+    /// By their text, since compiling them costs more than a walk.
+    patterns: HashMap<Vec<u8>, Arc<Patterns>>,
+}

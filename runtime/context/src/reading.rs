@@ -1,0 +1,118 @@
+//! A closer look at one file: where the request's terms and phrases stand in it.
+
+use std::ops::Range;
+
+use crate::index::Digest;
+use crate::query::Query;
+use crate::text::vocabulary::Vocabulary;
+use crate::text::{terms, words};
+use crate::tree::{Stamp, Tree, unmarked};
+
+/// This many pairs of words in a row are a quotation, as of an error message.
+const QUOTED_PAIRS: usize = 3;
+/// No budget holds a larger file.
+const MAX_WHOLE_BYTES: u64 = 1 << 20;
+
+pub struct Reading {
+    pub bytes: Vec<u8>,
+    pub is_whole: bool,
+    pub stamp: Stamp,
+    /// In order.
+    pub hits: Vec<Hit>,
+    pub pairs: Vec<Pair>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Hit {
+    /// Counted from 0.
+    pub line: u32,
+    pub term: u16,
+}
+
+/// Two words that follow one another here as in the request.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    pub line: u32,
+    pub number: u32,
+    pub terms: (u16, u16),
+    pub is_quoted: bool,
+}
+
+/// One thread's memory of which words hold which of the request's terms.
+#[derive(Default)]
+pub struct Reader {
+    vocabulary: Vocabulary<Word>,
+    terms: Vec<u16>,
+}
+
+#[derive(Clone, Default)]
+struct Word {
+    whole: Option<u16>,
+    terms: Range<u32>,
+}
+
+impl Reader {
+    pub fn read(&mut self, tree: &Tree<'_>, query: &Query<'_>, file: &Digest) -> Option<Reading> {
+        if tree.is_cancelled() || !file.is_readable {
+            return None;
+        }
+        let limit =
+            if file.stamp.size <= MAX_WHOLE_BYTES { MAX_WHOLE_BYTES } else { file.kind.searched_bytes() };
+        let (mut bytes, stamp) = tree.read(&file.path, limit)?;
+        let is_whole = bytes.len() as u64 == stamp.size;
+        bytes.drain(..bytes.len() - unmarked(&bytes).len());
+        let (mut hits, mut pairs, mut split) = (Vec::new(), Vec::<Pair>::new(), Vec::new());
+        let mut line_ends = memchr::memchr_iter(b'\n', &bytes).peekable();
+        let (mut line, mut before, mut run) = (0, None, 0);
+        words::for_each(&bytes, |range| {
+            let word = self.vocabulary.look_up(&bytes, range.clone(), |word| {
+                split.clear();
+                terms::split(word, &mut split);
+                let start = self.terms.len() as u32;
+                self.terms.extend(split.iter().filter_map(|term| query.numbers.get(*term)));
+                let whole = split.first().and_then(|term| query.numbers.get(*term)).copied();
+                Word { whole, terms: start..self.terms.len() as u32 }
+            });
+            let terms = std::mem::replace(&mut before, word.whole).zip(word.whole);
+            if word.terms.is_empty() {
+                return run = 0;
+            }
+            while line_ends.next_if(|end| *end < range.start).is_some() {
+                line += 1;
+            }
+            hits.extend(word.terms.clone().map(|at| Hit { line, term: self.terms[at as usize] }));
+            let Some((terms, &number)) = terms.and_then(|it| Some((it, query.pairs.get(&it)?))) else {
+                return run = 0;
+            };
+            run += 1;
+            pairs.push(Pair { line, number, terms, is_quoted: false });
+            if run >= QUOTED_PAIRS {
+                pairs.iter_mut().rev().take(QUOTED_PAIRS).for_each(|pair| pair.is_quoted = true);
+            }
+        });
+        Some(Reading { bytes, is_whole, stamp, hits, pairs })
+    }
+}
+
+impl Reading {
+    /// For each hit, what the distinct terms are worth in the `height` lines that end with it.
+    pub fn passages(&self, worth: &[f32], height: u32) -> impl Iterator<Item = (Hit, f32)> {
+        let (mut counts, mut first, mut sum) = (vec![0_u32; worth.len()], 0, 0.0);
+        self.hits.iter().map(move |hit| {
+            counts[usize::from(hit.term)] += 1;
+            sum += if counts[usize::from(hit.term)] == 1 {
+                f64::from(worth[usize::from(hit.term)])
+            } else {
+                0.0
+            };
+            while let Hit { line, term } = self.hits[first]
+                && line + height <= hit.line
+            {
+                counts[usize::from(term)] -= 1;
+                sum -= if counts[usize::from(term)] == 0 { f64::from(worth[usize::from(term)]) } else { 0.0 };
+                first += 1;
+            }
+            (*hit, sum as f32)
+        })
+    }
+}
