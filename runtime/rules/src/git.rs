@@ -1,0 +1,65 @@
+//! Which branches a git command acts on. The repository is read as files, and git is never run.
+
+use std::path::{Path, PathBuf};
+
+use crate::shell::{Invocation, UNKNOWN};
+use crate::site::read_text;
+use crate::words::among;
+
+const MAX_BYTES: u64 = 1 << 20;
+/// Stands for every branch.
+const ALL: &str = "*";
+
+/// Whether the last of `invocations` acts on one of `branches`. The others ran before it.
+pub fn acts_on(invocations: &[Invocation], branches: &[String]) -> bool {
+    let is_named = |branch: &String| {
+        let branch = branch.to_lowercase();
+        branch == ALL || branches.iter().any(|it| fast_glob::glob_match(it, &branch))
+    };
+    targets(invocations).iter().any(is_named)
+}
+
+fn targets(invocations: &[Invocation]) -> Vec<String> {
+    let Some((git, earlier)) = invocations.split_last() else { return Vec::new() };
+    let operands: Vec<_> = git.words.iter().skip(1).map(|word| word.written.as_str()).collect();
+    let current = || earlier.iter().rev().find_map(switched_to).or_else(|| current_branch(&git.cwd));
+    if git.is("git branch") || git.is("git checkout") || git.is("git switch") {
+        return operands.into_iter().map(String::from).collect();
+    }
+    if !git.is("git push") {
+        let rebased = operands.get(1).filter(|_| git.is("git rebase") && !git.has("--onto"));
+        return rebased.map(|it| (*it).into()).or_else(current).into_iter().collect();
+    }
+    match operands.get(1..).unwrap_or_default() {
+        _ if git.has("--all --branches") => vec![ALL.into()],
+        [] if git.has("--tags") => Vec::new(),
+        [] => current().into_iter().collect(),
+        refspecs => {
+            let destination = |refspec: &&str| match refspec.rsplit(':').next()?.trim_start_matches('+') {
+                "HEAD" | "@" => current(),
+                name => Some(name.trim_start_matches("refs/heads/").into()),
+            };
+            refspecs.iter().filter_map(destination).collect()
+        }
+    }
+}
+
+fn switched_to(invocation: &Invocation) -> Option<String> {
+    let switches = (invocation.is("git checkout") && !invocation.has("--")) || invocation.is("git switch");
+    let name = &invocation.words.get(1).filter(|_| switches)?.written;
+    let is_file = !invocation.has("-b --create") && (name == "." || invocation.cwd.join(name).is_file());
+    (!is_file).then(|| if among(name, "- HEAD") { UNKNOWN.into() } else { name.clone() })
+}
+
+pub fn current_branch(folder: &Path) -> Option<String> {
+    let head = read_text(&git_folder(folder)?.join("HEAD"), MAX_BYTES).ok()?;
+    Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+}
+
+fn git_folder(folder: &Path) -> Option<PathBuf> {
+    let entry = folder.ancestors().map(|it| it.join(".git")).find(|it| it.exists())?;
+    match read_text(&entry, MAX_BYTES) {
+        Ok(link) => Some(entry.parent()?.join(link.trim().strip_prefix("gitdir: ")?)),
+        Err(_) => Some(entry),
+    }
+}

@@ -1,0 +1,121 @@
+//! An order that is left open, and the items that complete it: "Never run:" above a list, or a column headed "Don't".
+
+use super::clause::{Clause, clauses};
+use super::frame::{Frame, Mood, frames, label};
+use super::lexicon::{CODE_NOUNS, COMMAND_NOUNS, FILE_NOUNS, FILLERS};
+use super::phrase::{Link, phrases};
+use super::token::{Token, has, sentences, tokens};
+use super::verb::is_verb;
+
+#[derive(Clone, Debug)]
+pub struct Lead {
+    pub text: String,
+    mood: Mood,
+    verbs: Vec<Token>,
+    /// What qualifies every item.
+    tail: Vec<Token>,
+}
+
+impl Lead {
+    pub fn of_label(text: &str) -> Option<Self> {
+        let Frame { mood, body } = label(&tokens(text))?;
+        Some(Self {
+            text: format!("{}:", text.trim_end_matches([':', ' '])),
+            mood,
+            verbs: body,
+            tail: Vec::new(),
+        })
+    }
+
+    /// Of a paragraph or an item, which has a list or a code block beneath it.
+    pub fn of_passage(text: &str) -> Option<Self> {
+        let last = sentences(text).pop()?;
+        let announces = text.trim_end().ends_with(':') || has(&last.tokens, "following below these");
+        let stated =
+            || clauses(&last.tokens).iter().rev().take(2).find_map(Self::of_clause).filter(|_| announces);
+        let lead = Self::of_label(text).or_else(stated)?;
+        Some(Self { text: text[last.span].trim().into(), ..lead })
+    }
+
+    pub fn of_clause(clause: &Clause) -> Option<Self> {
+        if let Some(Frame { mood, body }) = label(&clause.tokens) {
+            return Some(Self { text: String::new(), mood, verbs: body, tail: Vec::new() });
+        }
+        let frame = frames(&clause.tokens, false)
+            .into_iter()
+            .find(|it| matches!(it.mood, Mood::Forbid | Mood::Ask))?;
+        let phrase = phrases(&frame.body).pop().unwrap_or_default();
+        let is_kind = |it: &Token| it.is_in(&FILE_NOUNS) || it.is_in(&COMMAND_NOUNS) || it.is_in(&CODE_NOUNS);
+        let head = phrase.object.iter().rfind(|it| !it.is_in(&FILLERS));
+        let is_open = has(&frame.body, "following these those below")
+            || head.is_none_or(|it| is_kind(it) && !it.is("tests test"));
+        if !is_open || phrase.object.iter().any(Token::is_literal) {
+            return None;
+        }
+        let limits =
+            phrase.parts.iter().filter(|it| it.link != Link::Like && !has(&it.tokens, "following these"));
+        let tail = limits.flat_map(|part| [Token::word(&part.word)].into_iter().chain(part.tokens.clone()));
+        let manner = phrase.manner.iter().chain(&phrase.object).filter(|it| it.is("manually directly"));
+        let verbs = phrase.verbs.0.iter().flat_map(|verb| [Token::word("or"), verb.clone()]).skip(1);
+        Some(Self {
+            text: String::new(),
+            mood: frame.mood,
+            verbs: manner.cloned().chain(verbs).collect(),
+            tail: tail.collect(),
+        })
+    }
+
+    /// For a cell such as "Never" in a column such as "May agents edit it?".
+    pub fn of_verdict(header: &str, cell: &str) -> Option<Self> {
+        let (header_words, answer) = (tokens(header), tokens(cell));
+        let verbs = header_words
+            .iter()
+            .filter(|it| is_verb(it) && !it.is("do type generated") && !it.text.ends_with("ed"));
+        let mut verbs: Vec<_> = verbs.flat_map(|verb| [Token::word("or"), verb.clone()]).skip(1).collect();
+        if has(&header_words, "editable writable modifiable edited modified") {
+            verbs = vec![Token::word("edit")];
+        }
+        let asks_leave =
+            has(&header_words, "may can allowed permitted ok safe editable writable modifiable agent agents")
+                || (header_words.len() <= 2 && has(&header_words, "edit modify write touch change"));
+        let mood = match answer.first()? {
+            first
+                if first.is("no never ❌ banned")
+                    && asks_leave
+                    && answer.get(1).is_none_or(|it| it.is("no never - ( , ; :")) =>
+            {
+                Mood::Forbid
+            }
+            first if first.is("ask") && asks_leave => Mood::Ask,
+            first if first.is("yes ✅") && has(&header_words, "approval") => Mood::Ask,
+            _ => return None,
+        };
+        Some(Self { text: format!("{header} {cell}:"), mood, verbs, tail: Vec::new() })
+    }
+
+    /// For a column of what not to use.
+    pub fn of_column(header: &str) -> Option<Self> {
+        let is_rejected = matches!(&tokens(header)[..], [word] if word.is("insteadof not"));
+        let rejected = || Self {
+            text: format!("{header}:"),
+            mood: Mood::Reject,
+            verbs: vec![Token::word("use")],
+            tail: Vec::new(),
+        };
+        is_rejected.then(rejected).or_else(|| Self::of_label(header).filter(|it| it.mood == Mood::Forbid))
+    }
+
+    pub fn crossed_out() -> Self {
+        Self { text: String::new(), mood: Mood::Forbid, verbs: Vec::new(), tail: Vec::new() }
+    }
+
+    pub fn complete(&self, item: &[Token]) -> Frame {
+        let item = &item[item.iter().take_while(|it| it.is("❌")).count()..];
+        let has_own_verb = item
+            .iter()
+            .find(|it| !it.is("manually directly ever"))
+            .is_some_and(|it| is_verb(it) && !it.is("generated"));
+        let verbs = if has_own_verb { &[] } else { &self.verbs[..] };
+        Frame { mood: self.mood, body: [verbs, item, &self.tail].concat() }
+    }
+}

@@ -1,0 +1,67 @@
+//! Compiles prose into rules.
+//!
+//! A sentence is cut into clauses (`clause`), each clause is searched for an order (`frame`), and the order's verb
+//! phrase (`phrase`) becomes bans (`bans`, `limits`). Words that are not understood make a rule advice, never a ban.
+
+mod bans;
+mod clause;
+mod concept;
+mod frame;
+mod lead;
+mod lexicon;
+mod limits;
+mod literal;
+mod passage;
+mod permit;
+mod phrase;
+mod token;
+mod verb;
+
+use self::passage::Compiler;
+use self::permit::Distance;
+pub use self::permit::Permit;
+use crate::markdown::{self, TooNested};
+use crate::pattern::Glob;
+use crate::rule::{Rule, Scope};
+
+/// Each ban is tried with each permit.
+const MAX_PAIRS: usize = 400_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error(transparent)]
+    TooNested(#[from] TooNested),
+    #[error("it has too many rules and exceptions to match up")]
+    TooManyRules,
+}
+
+pub struct Compiled {
+    pub rules: Vec<Rule>,
+    pub permits: Vec<Permit>,
+}
+
+/// `folder` is the subtree that the file governs.
+pub fn compile(source: &str, file: &str, folder: &str) -> Result<Compiled, Unreadable> {
+    let document = markdown::read(source)?;
+    let globs = document.globs.iter().filter_map(|it| Glob::new(it, folder)).collect();
+    let scope = Scope { folder: folder.into(), globs };
+    let (mut placed, permits) = Compiler::new(&document.passages, file, &scope).run();
+    if placed.iter().map(|(_, rule)| rule.bans.len()).sum::<usize>() * permits.len() > MAX_PAIRS {
+        return Err(Unreadable::TooManyRules);
+    }
+    for (passage, rule) in &mut placed {
+        for permit in &permits {
+            let is_same_section = document.passages[permit.passage].headings == rule.headings;
+            let distance = match permit.passage.wrapping_sub(*passage) {
+                0 | 1 if is_same_section => Distance::Beside,
+                _ if is_same_section => Distance::Section,
+                _ => Distance::File,
+            };
+            rule.bans.retain_mut(|ban| permit.relax(ban, distance));
+        }
+        if document.is_on_request {
+            rule.bans.clear();
+        }
+    }
+    Ok(Compiled { rules: placed.into_iter().map(|(_, rule)| rule).collect(), permits })
+}

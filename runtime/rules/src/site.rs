@@ -1,0 +1,66 @@
+//! Where an action takes place.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// With no symbolic link in it.
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+}
+
+impl Site {
+    pub(crate) fn nowhere() -> Self {
+        Self { workspace: "/nonexistent/workspace".into(), home: "/nonexistent/home".into() }
+    }
+
+    /// A path as rules spell it: from the workspace, else from `~`, else from the root.
+    pub fn spell(&self, path: &Path) -> String {
+        match (path.strip_prefix(&self.workspace), path.strip_prefix(&self.home)) {
+            (Ok(inside), _) => inside.to_string_lossy().into(),
+            (_, Ok(at_home)) => format!("~/{}", at_home.display()),
+            _ => path.to_string_lossy().into(),
+        }
+    }
+}
+
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            Component::CurDir => {}
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+/// With the links followed in as much of it as exists.
+pub fn real(path: &Path) -> PathBuf {
+    let resolved = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    without_dots(&path.ancestors().find_map(resolved).unwrap_or_else(|| path.into()))
+}
+
+/// Reads a plain file. A pipe in its place must not hold the reader up.
+pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
+    let file = File::from(rustix::fs::open(
+        path,
+        OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
+        Mode::empty(),
+    )?);
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is no plain file"));
+    }
+    if metadata.len() > max_bytes {
+        return Err(io::Error::other(format!("it is larger than {max_bytes} bytes")));
+    }
+    let mut bytes = Vec::new();
+    file.take(max_bytes).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
