@@ -3,6 +3,7 @@
 //! Nothing here reads a clock, a file or the environment. Time is an input and timers are effects.
 
 mod admission;
+pub mod adoption;
 mod call;
 mod effect;
 mod event;

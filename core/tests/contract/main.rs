@@ -1,5 +1,6 @@
 //! The tool contract as it appears on the wire.
 
+mod adoption;
 mod calls;
 mod outcomes;
 mod schemas;

@@ -30,6 +30,7 @@ export interface Realm {
   slash(line: string, cwd: string): Promise<{ text: string; level: string }>;
   offer(): { title: string; options: string[] } | null;
   answer(title: string, choice: string | undefined): Promise<string | null>;
+  selecting(): { select(input: Json, cwd: string): Promise<{ text: string }>; cancel(): void };
   isGated(): boolean;
   gate(call: Json): Promise<void>;
   pass(call: Json): string | null;
@@ -42,15 +43,25 @@ export interface Realm {
   ): { next(): Promise<{ bytes: Uint8Array; ending?: object }>; cancel(): void };
 }
 
+export interface Adopter {
+  hasHook(): boolean;
+  lead(
+    prompt: string,
+    cwd: string,
+    realm?: Realm,
+  ): Promise<{ instruction?: string; evidence?: string } | null>;
+}
+
 export interface Addon {
   open(cwd: string): Realm;
   complete(start: string): unknown[];
+  selectionTool(): { description: string; parameters: object };
+  adopt(mode: string, deadlineMs?: number): Adopter;
 }
 
-interface Exports {
+interface Exports extends Omit<Addon, "open"> {
   prepare(): void;
   open(cwd: string, program: string): Realm;
-  complete(start: string): unknown[];
 }
 
 const PLATFORMS = ["linux-x64", "linux-arm64"];
@@ -72,6 +83,8 @@ export function loadAddon(): Addon {
   const realms = new Map<string, Realm>();
   return {
     complete: addon.complete,
+    selectionTool: addon.selectionTool,
+    adopt: addon.adopt,
     open(cwd) {
       const realm = realms.get(cwd) ?? addon.open(cwd, program);
       realms.set(cwd, realm);

@@ -2,6 +2,7 @@
 
 import tools from "../tools.json" with { type: "json" };
 import { type Addon, loadAddon, type Realm, type View } from "./addon.ts";
+import { type Options, offerSelection } from "./context.ts";
 import type { Context, Pi } from "./omp.ts";
 import { Pipeline } from "./pipeline.ts";
 
@@ -16,7 +17,7 @@ interface Shared {
 const READ_ONLY = Object.values(tools.readOnly).flat();
 const SHARED = Symbol.for("omp-realm");
 
-export default function plugin(pi: Pi): void {
+export default function plugin(pi: Pi, options: Options = {}): void {
   const shared: Shared = Reflect.get(globalThis, SHARED) ?? {};
   Reflect.set(globalThis, SHARED, shared);
   try {
@@ -86,6 +87,8 @@ export default function plugin(pi: Pi): void {
     shared.fault ??= new Error(`OMP ${pi.pi.VERSION} ran \`${toolName}\` past the plugin's hooks`);
     attach(context);
   });
+
+  if (shared.addon) offerSelection(pi, shared.addon, attach, options);
 
   pi.registerCommand("realm", {
     description: "The sandbox: status, retry, doctor, allow, revoke, why, jobs",

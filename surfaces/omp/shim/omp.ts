@@ -19,8 +19,31 @@ export interface ToolEvent {
   input: Input;
 }
 
+export interface ToolDefinition {
+  name: string;
+  label: string;
+  description: string;
+  parameters: object;
+  loadMode: "essential";
+  approval?: "read";
+  execute(
+    id: string,
+    input: Input,
+    signal: AbortSignal | undefined,
+    update: unknown,
+    context: Context,
+  ): Promise<object>;
+}
+
 export interface Pi {
+  on(
+    name: "before_agent_start",
+    handler: (event: { prompt: string; systemPrompt: string[] }, context: Context) => unknown,
+  ): void;
+  on(name: "agent_end", handler: (event: { willContinue?: boolean }) => void): void;
   on(name: string, handler: (event: ToolEvent, context: Context) => unknown): void;
+  registerTool(tool: ToolDefinition): void;
+  getActiveTools(): string[];
   registerCommand(
     name: string,
     command: {

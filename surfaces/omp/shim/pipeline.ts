@@ -6,6 +6,7 @@
  */
 
 import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
+import { SELECT } from "./context.ts";
 import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Ui, Update } from "./omp.ts";
 
 type Run = (input: Input) => Promise<Result>;
@@ -91,6 +92,8 @@ export class Pipeline {
       });
     };
     Object.defineProperty(tool, key, { value, configurable: true });
+    // A selection has its own budget, and would lose its middle there.
+    if (tool.name === SELECT) tool.execute = value;
     this.#hooked.add(tool);
   }
 

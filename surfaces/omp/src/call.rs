@@ -75,7 +75,7 @@ impl Call {
     pub fn targets<'a>(&'a self, layout: &'a Layout) -> Targets<'a> {
         let mut targets = Targets::new(&self.cwd, &layout.home_as_given);
         match self.class() {
-            Class::Session => {}
+            Class::Session | Class::Select => {}
             Class::Read => targets.read(self.text("path")),
             Class::Search | Class::List => texts(&self.input["path"]).for_each(|it| targets.search(it)),
             Class::Write => self.write(&mut targets),

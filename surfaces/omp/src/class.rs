@@ -15,6 +15,8 @@ pub enum Class {
     Search,
     /// Returns names.
     List,
+    /// Realm's own, which applies the read policy itself.
+    Select,
     Write,
     Edit,
     /// Stages changes to files that it finds itself.

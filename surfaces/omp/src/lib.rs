@@ -5,6 +5,7 @@ mod call;
 mod class;
 mod command;
 mod confine;
+pub mod context;
 mod offer;
 mod review;
 pub mod slash;
