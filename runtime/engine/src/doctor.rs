@@ -1,11 +1,13 @@
 //! Finds out whether Realm can work here, and what to do if it cannot.
 
+use std::collections::BTreeSet;
+
 use realm_core::Phase;
 use realm_history::AuditLog;
-use realm_sandbox::{CHECK_INTERVAL, Limits, Step};
+use realm_sandbox::{CHECK_INTERVAL, Layout, Limits, Step, Strength, Tier};
 use serde::Serialize;
 
-use crate::{Session, policy};
+use crate::{Session, gaps, policy};
 
 #[derive(Serialize)]
 pub struct Check {
@@ -44,25 +46,42 @@ pub async fn diagnose(session: &Session) -> Vec<Check> {
     });
     session.start();
     let status = session.settled().await;
+    let strength = session.strength();
     let sandbox = match (status.state, session.setup_error()) {
         (Phase::Active, _) => {
             Ok(format!("{status}, on Linux {}", rustix::system::uname().release().to_string_lossy()))
         }
-        (Phase::Degraded, _) => Err(format!(
-            "{} Start Realm outside any other sandbox that listens to seccomp.",
-            Step::Landlock.fix()
-        )),
+        (Phase::Degraded, _) => {
+            let fixes: BTreeSet<_> = strength.iter().flat_map(|it| &it.gaps).map(|gap| gap.fix()).collect();
+            Err(Vec::from_iter(fixes).join(" "))
+        }
         (_, Some(error)) => Err(error.step.fix()),
         _ if policy.is_err() => Err("Mend the policy first.".into()),
         _ => {
             Err(format!("Raise startupBudgetMs in {policy_path:?}. If the realm is stuck, run `realm down`."))
         }
     };
-    vec![
+    let mut checks = vec![
         Check::new("workspace", Ok(format!("{:?}", layout.workspace))),
         Check::new("policy", policy),
         Check::new("audit log", audit),
         Check::new("limits", Ok(limits)),
         Check::new("sandbox", sandbox.map_err(|fix| (status.to_string(), fix))),
-    ]
+    ];
+    checks.extend(strength.map(|strength| tier(layout, &strength)));
+    checks
+}
+
+/// The second tier is no failure, but the way to the first is told.
+fn tier(layout: &Layout, strength: &Strength) -> Check {
+    let notification = if strength.has_broker { "with" } else { "without" };
+    let kernel = format!("Landlock ABI {}, {notification} seccomp notification", strength.landlock_abi);
+    let (detail, fix) = match &strength.tier {
+        Tier::Namespaces => (format!("namespaces, {kernel}{}", gaps::footnote(layout, strength)), None),
+        Tier::Landlock(why) => {
+            let fix = policy::means(layout).namespaces.then(|| Step::UserNamespace.fix());
+            (format!("{kernel}{}: {why}", gaps::footnote(layout, strength)), fix)
+        }
+    };
+    Check { name: "tier", ok: true, detail, fix }
 }

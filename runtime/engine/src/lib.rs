@@ -7,6 +7,7 @@
 mod doctor;
 mod exec;
 mod files;
+mod gaps;
 mod jobs;
 mod layout;
 mod output;

@@ -1,16 +1,27 @@
 //! The user's policy file.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use realm_core::{Code, Mode, Refusal, Settings};
 use realm_sandbox::grants::Grants;
-use realm_sandbox::{Layout, Limits};
+use realm_sandbox::{Gap, Layout, Limits, Means};
 use toml::de::{DeTable, DeValue};
 
 const FORMAT_VERSION: u64 = 1;
-const KEYS: [&str; 6] = ["version", "mode", "startupBudgetMs", "toolQueueMs", "maxProcesses", "maxMemoryMiB"];
+const KEYS: [&str; 9] = [
+    "version",
+    "mode",
+    "startupBudgetMs",
+    "toolQueueMs",
+    "maxProcesses",
+    "maxMemoryMiB",
+    "acceptGaps",
+    "namespaces",
+    "maxLandlockAbi",
+];
 const DEFAULT_MAX_PROCESSES: u64 = 4096;
 const MAX_POLICY_BYTES: u64 = 1 << 20;
 const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
@@ -19,6 +30,8 @@ const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
 struct Policy {
     settings: Settings,
     limits: Limits,
+    accepted_gaps: BTreeSet<Gap>,
+    means: Means,
 }
 
 impl Default for Policy {
@@ -29,6 +42,8 @@ impl Default for Policy {
         Self {
             settings: Settings::default(),
             limits: Limits { processes: DEFAULT_MAX_PROCESSES, memory_mib },
+            accepted_gaps: BTreeSet::new(),
+            means: Means::default(),
         }
     }
 }
@@ -44,6 +59,16 @@ pub fn load(layout: &Layout) -> Result<Settings, Refusal> {
 
 pub fn limits(layout: &Layout) -> Result<Limits, Refusal> {
     load_file(layout).map(|policy| policy.limits)
+}
+
+/// None while the file is faulty.
+pub fn accepted_gaps(layout: &Layout) -> BTreeSet<Gap> {
+    load_file(layout).map(|policy| policy.accepted_gaps).unwrap_or_default()
+}
+
+/// No realm starts while the file is faulty.
+pub fn means(layout: &Layout) -> Means {
+    load_file(layout).map(|policy| policy.means).unwrap_or_default()
 }
 
 pub fn grants(layout: &Layout) -> Result<Grants, Refusal> {
@@ -85,7 +110,7 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
         let line: String = text[line_start..].lines().next().unwrap_or_default().chars().take(80).collect();
         (offset, format!("{}, in {line:?}", error.message()))
     })?;
-    let Policy { mut settings, mut limits } = Policy::default();
+    let Policy { mut settings, mut limits, mut accepted_gaps, mut means } = Policy::default();
     for (key, value) in table.get_ref() {
         let (name, value) = (key.get_ref().as_ref(), value.get_ref());
         let wrong = |expected: &str| (key.span().start, format!("`{name}` must be {expected}"));
@@ -113,6 +138,23 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
             "startupBudgetMs" => settings.startup_budget = milliseconds()?,
             "maxProcesses" => limits.processes = count()?,
             "maxMemoryMiB" => limits.memory_mib = count()?,
+            "acceptGaps" => {
+                let named =
+                    |name: &str| Gap::ALL.into_iter().find(|gap| gap.name().eq_ignore_ascii_case(name));
+                let gaps = value
+                    .as_array()
+                    .and_then(|names| names.iter().map(|it| named(it.get_ref().as_str()?)).collect());
+                accepted_gaps =
+                    gaps.ok_or_else(|| wrong(&format!("a list of some of {:?}", Gap::ALL.map(Gap::name))))?;
+            }
+            "namespaces" => {
+                means.namespaces = value.as_bool().ok_or_else(|| wrong("true or false, unquoted"))?
+            }
+            "maxLandlockAbi" => {
+                let abi = number(value).and_then(|abi| abi.try_into().ok());
+                means.max_landlock_abi =
+                    abi.ok_or_else(|| wrong("a whole number from 0 to 255, unquoted"))?;
+            }
             "toolQueueMs" => settings.queue_wait = milliseconds()?,
             _ => {
                 let distance =
@@ -124,7 +166,7 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
             }
         }
     }
-    Ok(Policy { settings, limits })
+    Ok(Policy { settings, limits, accepted_gaps, means })
 }
 
 fn number(value: &DeValue<'_>) -> Option<u64> {
@@ -160,6 +202,7 @@ mod tests {
             ("toolQueueMs = -1", "`toolQueueMs` must be a whole number"),
             ("mode = \"off\"", r#"`mode` must be "required" or "advisory""#),
             ("mode = advisory", r#"in "mode = advisory""#),
+            ("acceptGaps = ['all']", r#"`acceptGaps` must be a list of some of ["landlock", "#),
             ("version = 2", "`version` must be 1"),
         ] {
             let (_, found) = parse(text).unwrap_err();

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use realm_sandbox::environment::Environment;
-use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Upstream, path_of};
+use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Strength, Upstream, path_of};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
 /// The number after the plus rises with every change to the messages below [`Greeting`].
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
 
 pub const SOCKET_NAME: &str = "control.sock";
 
@@ -46,7 +46,7 @@ pub struct Hello {
 pub enum Notice {
     /// The sandbox is up and self-tested. Attached to the first: its `/dev/pts`.
     Health {
-        gap: Option<String>,
+        strength: Strength,
         since: Timestamp,
     },
     Failed(SetupError),

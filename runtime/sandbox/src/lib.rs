@@ -6,11 +6,14 @@
 //!    └─ keeper        one for each running command, reused; adopts whatever the command leaves
 //!       └─ command
 //! ```
+//!
+//! Where the host allows no namespaces, the realm process's `deputy` takes their place.
 
 mod broker;
 mod channel;
 mod command;
 mod confine;
+mod deputy;
 mod egress;
 mod git;
 mod guard;
@@ -21,6 +24,7 @@ mod policy;
 mod processes;
 mod sandbox;
 mod setup_error;
+mod strength;
 mod sys;
 mod view;
 
@@ -33,5 +37,6 @@ pub use policy::{Denial, destination, environment, grants};
 pub use realm_core::os_path;
 pub use sandbox::{CHECK_INTERVAL, Launching, Limits, Running, Sandbox};
 pub use setup_error::{SetupError, Step};
+pub use strength::{Gap, Means, Strength, Tier};
 pub use sys::{Watched, detach, is_ignored};
 pub use view::{Layout, OUTPUT_FOLDER, Place, Secrets, Sieve, View, resolve_existing};

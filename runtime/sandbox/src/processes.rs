@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// Their devices' major number.
+const PSEUDO_TERMINALS: u32 = 136;
+
 pub(crate) struct Processes {
     folder: PathBuf,
     children: HashMap<i32, Vec<Process>>,
@@ -13,6 +16,9 @@ pub(crate) struct Processes {
 pub(crate) struct Process {
     pub pid: i32,
     pub parent: i32,
+    pub group: i32,
+    /// The number of its controlling terminal, if that is a pseudo-terminal.
+    pub terminal: Option<u32>,
     /// Running, or waiting for a disk.
     pub is_busy: bool,
     /// Counts shared pages in every process that has them.
@@ -26,8 +32,10 @@ impl Process {
         // The name before the fields is the process's own choice, and may hold anything.
         let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
         let (is_busy, parent) = (matches!(fields.next()?, "R" | "D"), fields.next()?.parse().ok()?);
-        let pages: u64 = fields.nth(19)?.parse().ok()?;
-        Some(Self { pid, parent, is_busy, resident_bytes: pages * rustix::param::page_size() as u64 })
+        let (group, device): (i32, u32) = (fields.next()?.parse().ok()?, fields.nth(1)?.parse().ok()?);
+        let terminal = (device >> 8 & 0xfff == PSEUDO_TERMINALS).then_some(device & 0xff | device >> 20 << 8);
+        let resident_bytes = fields.nth(16)?.parse::<u64>().ok()? * rustix::param::page_size() as u64;
+        Some(Self { pid, parent, group, terminal, is_busy, resident_bytes })
     }
 }
 

@@ -37,13 +37,13 @@ fn check(result: impl Into<i64>) -> io::Result<i64> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
-/// Like `fork`, into new namespaces. Returns `None` in the child.
-fn clone(namespaces: UnshareFlags) -> io::Result<Option<Pid>> {
+/// Like `fork`, with the flags of `clone`. Returns `None` in the child.
+fn clone(flags: u32) -> io::Result<Option<Pid>> {
     // The kernel accepts this call from a process with one thread only, and then it does nothing.
     // SAFETY: it changes no state.
     check(unsafe { libc::unshare(libc::CLONE_VM) })
         .or_else(|error| if error.raw_os_error() == Some(libc::EINVAL) { Err(error) } else { Ok(0) })?;
-    let flags = libc::c_ulong::from(namespaces.bits()) | libc::SIGCHLD as libc::c_ulong;
+    let flags = libc::c_ulong::from(flags) | libc::SIGCHLD as libc::c_ulong;
     // SAFETY: with one thread no lock is held, so the child's copy of memory is consistent.
     let pid = check(unsafe { libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize) })?;
     Ok(Pid::from_raw(pid as i32))
@@ -51,7 +51,16 @@ fn clone(namespaces: UnshareFlags) -> io::Result<Option<Pid>> {
 
 /// Runs `child` in a copy of this process that holds no descriptor but stdio and `keep`.
 pub(crate) fn fork(namespaces: UnshareFlags, keep: RawFd, child: impl FnOnce()) -> io::Result<Pid> {
-    if let Some(pid) = clone(namespaces)? {
+    fork_with(namespaces.bits(), keep, child)
+}
+
+/// Like [`fork`], but the copy is a child of this process's parent.
+pub(crate) fn fork_sibling(keep: RawFd, child: impl FnOnce()) -> io::Result<Pid> {
+    fork_with(libc::CLONE_PARENT as u32, keep, child)
+}
+
+fn fork_with(flags: u32, keep: RawFd, child: impl FnOnce()) -> io::Result<Pid> {
+    if let Some(pid) = clone(flags)? {
         return Ok(pid);
     }
     let ended = catch_unwind(AssertUnwindSafe(|| {
@@ -65,7 +74,7 @@ pub(crate) fn fork(namespaces: UnshareFlags, keep: RawFd, child: impl FnOnce()) 
 /// Leaves the caller's process tree and session, and drops what was inherited from it. Call it first in `main`.
 pub fn detach() -> io::Result<()> {
     close_all_except(None);
-    if clone(UnshareFlags::empty())?.is_some() {
+    if clone(0)?.is_some() {
         std::process::exit(0);
     }
     rustix::process::setsid()?;
@@ -221,7 +230,7 @@ pub(crate) fn next_notification(listener: BorrowedFd<'_>) -> Option<libc::seccom
 }
 
 /// With no result, the kernel runs the call. Answering a call whose thread has died does nothing.
-pub(crate) fn answer_notification(listener: BorrowedFd<'_>, id: u64, result: Option<Result<(), Errno>>) {
+pub(crate) fn answer_notification(listener: BorrowedFd<'_>, id: u64, result: Option<Result<i64, Errno>>) {
     let flags = if result.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
     let error = result.and_then(Result::err).map_or(0, |error| -error.raw_os_error());
     // SAFETY: the argument is the structure that this request reads.
@@ -229,7 +238,7 @@ pub(crate) fn answer_notification(listener: BorrowedFd<'_>, id: u64, result: Opt
         libc::ioctl(
             listener.as_raw_fd(),
             libc::SECCOMP_IOCTL_NOTIF_SEND,
-            &mut libc::seccomp_notif_resp { id, val: 0, error, flags },
+            &mut libc::seccomp_notif_resp { id, val: result.and_then(Result::ok).unwrap_or(0), error, flags },
         )
     };
 }
@@ -240,4 +249,51 @@ pub(crate) fn read_memory(thread: u32, address: u64, buffer: &mut [u8]) -> io::R
     // SAFETY: only the buffer is written; the other address is never used in this process.
     check(unsafe { libc::process_vm_readv(thread as libc::pid_t, &local, 1, &remote, 1, 0) } as i64)
         .map(|read| read as usize)
+}
+
+/// Gives the caller a copy of the descriptor, as its call's result.
+pub(crate) fn answer_with_descriptor(
+    listener: BorrowedFd<'_>,
+    id: u64,
+    file: BorrowedFd<'_>,
+    closes_on_exec: bool,
+) -> io::Result<()> {
+    let addition = libc::seccomp_notif_addfd {
+        id,
+        flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+        srcfd: file.as_raw_fd() as u32,
+        newfd: 0,
+        newfd_flags: if closes_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
+    };
+    // SAFETY: the argument is the structure that this request reads.
+    check(unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &addition) }).map(drop)
+}
+
+/// Whether the call still waits for its answer.
+pub(crate) fn is_notification_live(listener: BorrowedFd<'_>, id: u64) -> bool {
+    // SAFETY: the argument is the number that this request reads.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
+}
+
+/// The bytes that `fstat` gives.
+pub(crate) fn raw_status(file: BorrowedFd<'_>) -> io::Result<Vec<u8>> {
+    let mut status = vec![0u8; size_of::<libc::stat>()];
+    // SAFETY: the buffer has the size of the structure that the kernel fills.
+    check(unsafe { libc::syscall(libc::SYS_fstat, file.as_raw_fd(), status.as_mut_ptr()) }).map(|_| status)
+}
+
+/// 0 where there is no Landlock.
+pub(crate) fn landlock_abi() -> u8 {
+    const VERSION: libc::c_uint = 1;
+    // SAFETY: with this flag the call reads nothing and makes nothing.
+    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, VERSION) }
+        .try_into()
+        .unwrap_or(0)
+}
+
+/// Where io_uring is open, the kernel gets as far as complaining of the missing argument.
+pub(crate) fn has_io_uring() -> bool {
+    // SAFETY: the null pointer makes the call fail.
+    check(unsafe { libc::syscall(libc::SYS_io_uring_setup, 1, 0usize) })
+        .is_err_and(|it| it.raw_os_error() == Some(libc::EFAULT))
 }

@@ -95,21 +95,6 @@ fn a_misspelled_policy_key_stops_everything_and_is_named() {
 }
 
 #[test]
-fn a_sandbox_that_cannot_start_refuses_and_doctor_prints_the_fix() {
-    let fixture = Fixture::new();
-    assert!(!fixture.host("$REALM doctor; $REALM down").contains("FAIL"));
-    fixture.set_policy("mode = 'advisory'");
-    let seen = fixture.host(
-        "unshare -Ur sh -c 'echo 0 > /proc/sys/user/max_user_namespaces
-                            $REALM exec -- touch ran; echo status $?; $REALM doctor; echo status $?' 2>&1",
-    );
-    for part in ["could not create the user namespace", "fix: ", "user.max_user_namespaces="] {
-        assert!(seen.contains(part), "{seen}");
-    }
-    assert!(seen.matches("status 125").count() == 2 && !fixture.exists("ran"), "{seen}");
-}
-
-#[test]
 fn an_unusable_state_folder_is_named() {
     let fixture = Fixture::new();
     fixture.write("../.local/state", "a file");

@@ -1,4 +1,4 @@
-//! Grants open the network. Each test runs in a network of its own, against its own mock.
+//! Grants open the network. Each test runs in a network of its own, against its own mock, in both tiers.
 
 mod support;
 
@@ -28,11 +28,14 @@ mock 127.0.0.1 8001; mock 127.0.0.1 8002; $REALM up >/dev/null
 
 #[track_caller]
 fn check(scenario: &str, expected: &str) {
-    let fixture = Fixture::new();
-    fixture.write("mock.pl", MOCK);
-    fixture.write("scenario.sh", [PRELUDE, scenario].concat());
-    let seen = fixture.host("unshare -Urnpf --mount-proc bash -e scenario.sh");
-    assert_eq!(seen.lines().collect::<Vec<_>>().join(", "), expected);
+    for policy in ["", "namespaces = false"] {
+        let fixture = Fixture::new();
+        fixture.set_policy(policy);
+        fixture.write("mock.pl", MOCK);
+        fixture.write("scenario.sh", [PRELUDE, scenario].concat());
+        let seen = fixture.host("unshare -Urnpf --mount-proc bash -e scenario.sh");
+        assert_eq!(seen.lines().collect::<Vec<_>>().join(", "), expected, "{policy}");
+    }
 }
 
 #[test]

@@ -39,15 +39,15 @@ const MESSAGES: &[(&str, Error)] = &[
 ];
 
 pub fn annotate(reply: &mut ExecReply, aftermath: Aftermath, messages: &str, cwd: &Path, files: &Files<'_>) {
-    let attempts: Vec<_> = aftermath.attempts.iter().map(|path| cwd.join(path)).collect();
+    let as_meant = |path| files.layout.as_meant(path);
+    let attempts: Vec<_> = aftermath.attempts.iter().map(|path| as_meant(cwd.join(path))).collect();
     let mut denials = aftermath.denials;
     let messages = &messages[messages.ceil_char_boundary(messages.len().saturating_sub(INSPECTED_BYTES))..];
     for (line, error) in messages.lines().filter_map(|line| Some((line, error_in(line)?))).take(MAX_LINES) {
         denials.extend(match error {
             Error::Refused => closed_port(line, files),
-            _ => {
-                paths_in(line).find_map(|path| refused_path(files.view(), &cwd.join(path), error, &attempts))
-            }
+            _ => paths_in(line)
+                .find_map(|path| refused_path(files.view(), &as_meant(cwd.join(path)), error, &attempts)),
         });
     }
     denials.extend(attempts.iter().filter_map(|path| diverted_write(path, files)));
@@ -88,7 +88,9 @@ fn refused_path(view: &View, path: &Path, error: Error, attempts: &[PathBuf]) ->
         Some(nearest) if is_write => rustix::fs::access(nearest, Access::WRITE_OK).is_ok(),
         _ => rustix::fs::access(path, Access::READ_OK).is_ok(),
     };
-    let fits_the_error = error == Error::Missing || view.reveals(path) || !view.is_stood_in_for(path);
+    let fits_the_error = matches!(error, Error::Missing | Error::ReadOnly)
+        || view.reveals(path)
+        || !view.is_stood_in_for(path);
     view.judge(if is_write { Kind::Write } else { Kind::Read }, path)
         .err()
         .filter(|_| works_outside && fits_the_error)

@@ -44,7 +44,7 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
     realm.subscribe(&client);
     channel
         .send(
-            &Notice::Health { gap: realm.sandbox.gap.clone(), since: realm.since },
+            &Notice::Health { strength: realm.sandbox.strength.clone(), since: realm.since },
             &[realm.sandbox.terminals()],
         )
         .await?;

@@ -44,7 +44,8 @@ fn run() -> io::Result<()> {
     };
     founder.send(&Greeting::Welcome, &[])?;
     let claim = claim.map_err(|error| Step::StateFolder.failed(format!("{:?}: {error}", hello.layout.own)));
-    let launched = claim.and_then(|claim| Ok((claim, Launching::begin(&hello.layout, &hello.env)?)));
+    let means = crate::policy::means(&hello.layout);
+    let launched = claim.and_then(|claim| Ok((claim, Launching::begin(&hello.layout, &hello.env, means)?)));
 
     // Every client and command costs descriptors. The sandbox keeps the limit that it was started with.
     let mut limit = rustix::process::getrlimit(Resource::Nofile);

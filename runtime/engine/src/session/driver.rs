@@ -106,6 +106,11 @@ impl Driver {
             inner.policy = policy.clone();
             self.dispatch_in(&mut inner, Input::Policy(policy));
         }
+        // The user may have accepted a gap since, or taken that back.
+        if let Some(link) = inner.link().filter(|link| !link.strength.borrow().gaps.is_empty()) {
+            let health = link.health(inner.state.attempt(), &self.context.layout);
+            self.dispatch_in(&mut inner, health);
+        }
         self.dispatch_in(&mut inner, input);
     }
 
@@ -247,12 +252,11 @@ impl Driver {
 
     /// Reports on one attempt, from its launch until it is lost or torn down.
     async fn follow(self: Arc<Self>, attempt: Attempt) {
-        let (link, gap) = match Link::establish(&self.context).await {
-            Ok((link, gap)) => (Arc::new(link), gap),
+        let link = match Link::establish(&self.context).await {
+            Ok(link) => Arc::new(link),
             Err(error) => return self.failed(attempt, error),
         };
-        let mut reports = 0..;
-        let mut health = |gap| Input::Health { attempt, report: reports.next().unwrap_or(u32::MAX), gap };
+        let health = || link.health(attempt, &self.context.layout);
         if self
             .lock()
             .attempts
@@ -264,10 +268,13 @@ impl Driver {
             let _ = link.send(&Request::Accept, &[]).await;
         }
         let at = if self.only_looks_in.load(Ordering::Relaxed) { link.since } else { Timestamp::now() };
-        self.dispatch_at(&mut self.lock(), at, health(gap));
+        self.dispatch_at(&mut self.lock(), at, health());
         loop {
             match link.notice().await {
-                Ok(Notice::Health { gap, .. }) => self.dispatch(health(gap)),
+                Ok(Notice::Health { strength, .. }) => {
+                    link.strength.send_replace(strength);
+                    self.dispatch(health());
+                }
                 Ok(Notice::Failed(error)) => return self.failed(attempt, error),
                 Ok(Notice::Stopped) => {
                     return self.dispatch(Input::Stop { reason: "stopped by `realm down`".into() });

@@ -5,10 +5,13 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use realm_sandbox::{AsyncChannel, Channel, Layout, SetupError, Step};
+use realm_core::{Attempt, Input};
+use realm_sandbox::{AsyncChannel, Channel, Layout, SetupError, Step, Strength};
+use tokio::sync::watch;
 
 use super::Context;
 use crate::process::REALM_ARGUMENT;
@@ -20,13 +23,16 @@ const DOWN_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Link {
     /// When the sandbox came up.
     pub since: Timestamp,
+    /// The latest that was reported.
+    pub strength: watch::Sender<Strength>,
+    reports: AtomicU32,
     channel: AsyncChannel,
     terminals: OwnedFd,
 }
 
 impl Link {
-    /// Joins the realm, or founds it, and tells which protection it lacks. Tries until the startup budget ends it.
-    pub(super) async fn establish(context: &Context) -> Result<(Self, Option<String>), SetupError> {
+    /// Joins the realm, or founds it. Tries until the startup budget ends it.
+    pub(super) async fn establish(context: &Context) -> Result<Self, SetupError> {
         let failed = |cause: String| Step::RealmProcess.failed(cause);
         let mut pause = Duration::from_millis(1);
         let channel = loop {
@@ -52,10 +58,22 @@ impl Link {
         };
         let (notice, mut attached) = channel.receive().await.map_err(|error| failed(error.to_string()))?;
         match (notice, attached.pop()) {
-            (Notice::Health { gap, since }, Some(terminals)) => Ok((Self { since, channel, terminals }, gap)),
+            (Notice::Health { strength, since }, Some(terminals)) => Ok(Self {
+                since,
+                strength: watch::Sender::new(strength),
+                reports: AtomicU32::new(0),
+                channel,
+                terminals,
+            }),
             (Notice::Failed(error), _) => Err(error),
             _ => Err(failed("it was taken down".into())),
         }
+    }
+
+    /// A new report for the core, by the policy as it stands.
+    pub(super) fn health(&self, attempt: Attempt, layout: &Layout) -> Input {
+        let gap = crate::gaps::unaccepted(layout, &self.strength.borrow());
+        Input::Health { attempt, report: self.reports.fetch_add(1, Ordering::Relaxed), gap }
     }
 
     pub async fn send(&self, request: &Request, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {

@@ -131,6 +131,10 @@ impl Session {
         self.driver.close().await;
     }
 
+    pub(crate) fn strength(&self) -> Option<realm_sandbox::Strength> {
+        self.driver.link().map(|link| link.strength.borrow().clone())
+    }
+
     pub(crate) fn setup_error(&self) -> Option<SetupError> {
         self.driver.setup_error()
     }

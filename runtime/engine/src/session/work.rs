@@ -49,6 +49,9 @@ impl Work {
             (Self::Invalid(refusal), ..) => Err(refusal),
             (Self::Hosted(hosted), permit, _) => hosted.run(permit, context, status).await,
             (Self::Call(Call::Status(_), _), _, link) => {
+                let footnote =
+                    link.as_ref().map(|link| crate::gaps::footnote(&context.layout, &link.strength.borrow()));
+                let status = Status { reason: status.reason + &footnote.unwrap_or_default(), ..status };
                 let jobs = link.map(|_| crate::jobs::read(&context.layout)).into_iter().flatten();
                 Ok(Reply::Status(Status { jobs: jobs.filter(|job| job.background).collect(), ..status }))
             }

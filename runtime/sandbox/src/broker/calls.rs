@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::ffi::OsStrExt;
 
+use rustix::io::Errno;
+
 use super::{Act, Spot};
 use crate::sys;
 
@@ -61,7 +63,7 @@ const CALLS: &[(i64, Shape)] = &[
 ];
 
 /// The libc crate does not name it for every architecture that has it.
-const RENAMEAT: i64 = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
+pub(crate) const RENAMEAT: i64 = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
 
 /// An `open` is brokered if it has any of these flags.
 pub(crate) const CONDITIONAL_OPENS: [i32; 3] = [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT];
@@ -80,7 +82,7 @@ pub(super) fn may_write(call: &libc::seccomp_notif) -> bool {
 pub(super) fn decode(call: &libc::seccomp_notif) -> Option<Act> {
     let arguments = call.data.args;
     let spot = |(folder, path): At| {
-        let path = read_path(call.pid, arguments[path])?;
+        let path = read_path(call.pid, arguments[path]).ok()?;
         Some(Spot { folder: folder.map_or(libc::AT_FDCWD, |at| arguments[at] as i32), path })
     };
     let open = |at, flags: u64| match flags as i32 {
@@ -100,7 +102,11 @@ pub(super) fn decode(call: &libc::seccomp_notif) -> Option<Act> {
             spot: spot((Some(0), 1))?,
             is_folder: arguments[2] as i32 & libc::AT_REMOVEDIR != 0,
         }),
-        Shape::Connect => read_address(call.pid, arguments[1]).map(Act::Connect),
+        Shape::Connect => {
+            let whole = read::<24>(call.pid, arguments[1]).map(Vec::from);
+            internet_address(&whole.or_else(|| read::<8>(call.pid, arguments[1]).map(Vec::from))?)
+                .map(Act::Connect)
+        }
     }
 }
 
@@ -110,25 +116,28 @@ fn read<const BYTES: usize>(thread: u32, address: u64) -> Option<[u8; BYTES]> {
 }
 
 /// Page by page, since the next one may not be mapped.
-fn read_path(thread: u32, address: u64) -> Option<std::path::PathBuf> {
+pub(crate) fn read_path(thread: u32, address: u64) -> Result<std::path::PathBuf, Errno> {
     const PAGE: usize = 4096;
     let (mut bytes, mut length) = ([0; PAGE], 0);
     while length < PAGE {
-        let next = address.checked_add(length as u64)?;
+        let next = address.checked_add(length as u64).ok_or(Errno::FAULT)?;
         let end = PAGE.min(length + 256.min(PAGE - next as usize % PAGE));
-        length += sys::read_memory(thread, next, &mut bytes[length..end]).ok().filter(|read| *read > 0)?;
+        length += sys::read_memory(thread, next, &mut bytes[length..end])
+            .ok()
+            .filter(|read| *read > 0)
+            .ok_or(Errno::FAULT)?;
         if let Ok(path) = std::ffi::CStr::from_bytes_until_nul(&bytes[..length]) {
-            return Some(OsStr::from_bytes(path.to_bytes()).into());
+            return Ok(OsStr::from_bytes(path.to_bytes()).into());
         }
     }
-    None
+    Err(Errno::NAMETOOLONG)
 }
 
-fn read_address(thread: u32, address: u64) -> Option<SocketAddr> {
-    let [f0, f1, p0, p1, ipv4 @ ..] = read::<8>(thread, address)?;
+pub(crate) fn internet_address(address: &[u8]) -> Option<SocketAddr> {
+    let (&[f0, f1, p0, p1, ref ipv4 @ ..], rest) = address.split_first_chunk::<8>()?;
     let ip = match i32::from(u16::from_ne_bytes([f0, f1])) {
-        libc::AF_INET => Ipv4Addr::from(ipv4).into(),
-        libc::AF_INET6 => Ipv6Addr::from(read::<16>(thread, address.checked_add(8)?)?).to_canonical(),
+        libc::AF_INET => Ipv4Addr::from(*ipv4).into(),
+        libc::AF_INET6 => Ipv6Addr::from(*rest.first_chunk::<16>()?).to_canonical(),
         _ => return None,
     };
     Some(SocketAddr::new(ip, u16::from_be_bytes([p0, p1])))

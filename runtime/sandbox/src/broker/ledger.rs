@@ -64,7 +64,7 @@ impl Ledger {
     }
 
     /// Call it after the answer, which has woken the thread.
-    pub(super) fn note_answer(&self, thread: i32) {
+    pub fn note_answer(&self, thread: i32) {
         if let Some(writer) = self.entries().writers.get_mut(&thread) {
             writer.is_waiting = false;
         }

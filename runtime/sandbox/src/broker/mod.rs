@@ -17,7 +17,7 @@ use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 use tokio::sync::mpsc;
 
-pub(crate) use self::calls::{CONDITIONAL_OPENS, brokered};
+pub(crate) use self::calls::{CONDITIONAL_OPENS, RENAMEAT, brokered, internet_address, read_path};
 use self::ledger::{Claim, Ledger};
 use crate::policy::credentials::Suspect;
 use crate::policy::{control, is_in_packages};
@@ -49,9 +49,16 @@ pub(crate) struct Appeal {
     pub act: Act,
     pub thread: i32,
     /// The call's result, if the kernel is not to run it.
-    pub verdict: Option<Result<(), Errno>>,
-    id: u64,
-    broker: Arc<Broker>,
+    pub verdict: Verdict,
+    answer: Option<Box<dyn FnOnce(Verdict) + Send>>,
+}
+
+type Verdict = Option<Result<(), Errno>>;
+
+impl Appeal {
+    pub fn new(act: Act, thread: i32, answer: impl FnOnce(Verdict) + Send + 'static) -> Self {
+        Self { act, thread, verdict: None, answer: Some(Box::new(answer)) }
+    }
 }
 
 struct Broker {
@@ -60,15 +67,17 @@ struct Broker {
 }
 
 impl Broker {
-    fn answer(&self, id: u64, thread: i32, verdict: Option<Result<(), Errno>>) {
-        sys::answer_notification(self.listener.as_fd(), id, verdict);
+    fn answer(&self, id: u64, thread: i32, verdict: Verdict) {
+        sys::answer_notification(self.listener.as_fd(), id, verdict.map(|result| result.map(|()| 0)));
         self.ledger.note_answer(thread);
     }
 }
 
 impl Drop for Appeal {
     fn drop(&mut self) {
-        self.broker.answer(self.id, self.thread, self.verdict);
+        if let Some(answer) = self.answer.take() {
+            answer(self.verdict);
+        }
     }
 }
 
@@ -113,33 +122,33 @@ pub(crate) fn start(listener: OwnedFd, ledger: Arc<Ledger>) -> io::Result<mpsc::
     sys::wake_on_same_core(listener.as_fd());
     let broker = Arc::new(Broker { listener, ledger });
     let serve = move || {
-        let Broker { listener, ledger } = &*broker;
-        while let Some(call) = sys::next_notification(listener.as_fd()) {
-            let (thread, act) = (call.pid as i32, calls::decode(&call));
-            match &act {
-                Some(Act::Remove { spot, .. }) => ledger.note_attempt(&spot.path),
-                Some(Act::Connect(_)) => {}
-                Some(Act::Create(spot) | Act::Write(spot) | Act::Rename { to: spot, .. }) => {
-                    ledger.note_attempt(&spot.path);
-                    ledger.note_writer(thread, spot.claim(thread));
-                }
-                // A path that cannot be read now may be there when the kernel looks.
-                None if calls::may_write(&call) => ledger.note_writer(thread, None),
-                None => {}
-            }
-            match act.filter(|act| needs_a_word(act, thread)) {
-                Some(act) => drop(appeals.send(Appeal {
-                    act,
-                    thread,
-                    verdict: None,
-                    id: call.id,
-                    broker: Arc::clone(&broker),
-                })),
-                None => broker.answer(call.id, thread, None),
+        while let Some(call) = sys::next_notification(broker.listener.as_fd()) {
+            let (thread, answering) = (call.pid as i32, Arc::clone(&broker));
+            let answer = move |verdict| answering.answer(call.id, thread, verdict);
+            match notice(&call, &broker.ledger) {
+                Some(act) => drop(appeals.send(Appeal::new(act, thread, answer))),
+                None => answer(None),
             }
         }
     };
     std::thread::Builder::new().name("realm-broker".into()).spawn(serve).map(|_| received)
+}
+
+/// Enters a call in the ledger, and returns what it does if the realm process must hear of that first.
+pub(crate) fn notice(call: &libc::seccomp_notif, ledger: &Ledger) -> Option<Act> {
+    let (thread, act) = (call.pid as i32, calls::decode(call));
+    match &act {
+        Some(Act::Remove { spot, .. }) => ledger.note_attempt(&spot.path),
+        Some(Act::Connect(_)) => {}
+        Some(Act::Create(spot) | Act::Write(spot) | Act::Rename { to: spot, .. }) => {
+            ledger.note_attempt(&spot.path);
+            ledger.note_writer(thread, spot.claim(thread));
+        }
+        // A path that cannot be read now may be there when the kernel looks.
+        None if calls::may_write(call) => ledger.note_writer(thread, None),
+        None => {}
+    }
+    act.filter(|act| needs_a_word(act, thread))
 }
 
 fn needs_a_word(act: &Act, thread: i32) -> bool {

@@ -32,49 +32,66 @@ const ABSENT: &[i64] = &[libc::SYS_clone3, libc::SYS_io_uring_setup];
 const SOCKET_FAMILIES: &[i32] = &[libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
 
 /// Both type into a terminal.
-const REFUSED_IOCTLS: [u64; 2] = [libc::TIOCSTI as _, libc::TIOCLINUX as _];
+const REFUSED_IOCTLS: [i32; 2] = [libc::TIOCSTI as _, libc::TIOCLINUX as _];
 
-type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+pub(super) type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+
+/// x32 reaches the same calls under numbers with this bit set, and seccompiler does not look for that.
+const OTHER_NUMBERING: u32 = 1 << 30;
 
 pub(super) fn restrict() -> Result<(), seccompiler::Error> {
-    let condition =
-        |index, operator, value| SeccompCondition::new(index, SeccompCmpArgLen::Dword, operator, value);
-    let new_user = libc::CLONE_NEWUSER as u64;
-    let makes_user_namespace =
-        SeccompRule::new(vec![condition(0, SeccompCmpOp::MaskedEq(new_user), new_user)?])?;
-    let other_family = SOCKET_FAMILIES.iter().map(|family| condition(0, SeccompCmpOp::Ne, *family as u64));
-    let types =
-        REFUSED_IOCTLS.map(|request| SeccompRule::new(vec![condition(1, SeccompCmpOp::Eq, request)?]));
+    let makes_user_namespace = rule(&[has_flag(0, libc::CLONE_NEWUSER)])?;
+    let other_family: Vec<_> = SOCKET_FAMILIES.iter().map(|family| (0, SeccompCmpOp::Ne, *family)).collect();
+    let types = REFUSED_IOCTLS.map(|request| rule(&[(1, SeccompCmpOp::Eq, request)]));
 
-    let always = |calls: &[i64]| calls.iter().map(|call| (*call, Vec::new())).collect::<Rules>();
     let mut refused = always(REFUSED);
     refused.insert(libc::SYS_clone, vec![makes_user_namespace.clone()]);
     refused.insert(libc::SYS_unshare, vec![makes_user_namespace]);
-    refused.insert(libc::SYS_socket, vec![SeccompRule::new(other_family.collect::<Result<_, _>>()?)?]);
+    refused.insert(libc::SYS_socket, vec![rule(&other_family)?]);
     refused.insert(libc::SYS_ioctl, types.into_iter().collect::<Result<_, _>>()?);
-
-    seccompiler::apply_filter(&compile(refused, SeccompAction::Errno(libc::EPERM as u32))?)?;
-    let mut absent = compile(always(ABSENT), SeccompAction::Errno(libc::ENOSYS as u32))?;
-    absent.splice(0..0, other_numbering_is_absent());
-    seccompiler::apply_filter(&absent)
+    answer(refused, libc::EPERM, None)?;
+    answer(always(ABSENT), libc::ENOSYS, Some(OTHER_NUMBERING))
 }
 
 /// Returns the descriptor on which the brokered calls arrive.
 pub(crate) fn hand_to_broker() -> Result<OwnedFd, Box<dyn std::error::Error>> {
-    let has_flag = |index, flag: i32| {
-        SeccompRule::new(vec![SeccompCondition::new(
-            index,
-            SeccompCmpArgLen::Dword,
-            SeccompCmpOp::MaskedEq(flag as u64),
-            flag as u64,
-        )?])
-    };
     let mut rules = Rules::new();
     for (call, flags) in broker::brokered() {
-        let conditions =
-            flags.into_iter().flat_map(|index| broker::CONDITIONAL_OPENS.map(|flag| has_flag(index, flag)));
+        let conditions = flags
+            .into_iter()
+            .flat_map(|index| broker::CONDITIONAL_OPENS.map(|flag| rule(&[has_flag(index, flag)])));
         rules.insert(call, conditions.collect::<Result<_, _>>()?);
     }
+    listen_to(rules)
+}
+
+/// The position of an argument, and how it compares with a value.
+type Condition = (u8, SeccompCmpOp, i32);
+
+fn has_flag(index: u8, flag: i32) -> Condition {
+    (index, SeccompCmpOp::MaskedEq(flag as u64), flag)
+}
+
+/// Holds if all of its conditions do.
+pub(super) fn rule(conditions: &[Condition]) -> Result<SeccompRule, seccompiler::BackendError> {
+    let condition = |(index, operator, value): &Condition| {
+        SeccompCondition::new(*index, SeccompCmpArgLen::Dword, operator.clone(), (*value as u32).into())
+    };
+    SeccompRule::new(conditions.iter().map(condition).collect::<Result<_, _>>()?)
+}
+
+pub(super) fn always(calls: &[i64]) -> Rules {
+    calls.iter().map(|call| (*call, Vec::new())).collect()
+}
+
+/// Has the kernel answer these calls with an error, and as missing those whose number is `absent_from` or more.
+pub(super) fn answer(rules: Rules, error: i32, absent_from: Option<u32>) -> Result<(), seccompiler::Error> {
+    let mut program = compile(rules, SeccompAction::Errno(error as u32))?;
+    program.splice(0..0, absent_from.into_iter().flat_map(absent_from_number));
+    seccompiler::apply_filter(&program)
+}
+
+pub(super) fn listen_to(rules: Rules) -> Result<OwnedFd, Box<dyn std::error::Error>> {
     // seccompiler has no action that notifies, so another stands in for it.
     let mut program = compile(rules, SeccompAction::Log)?;
     let returns = program.iter_mut().filter(|it| u32::from(it.code) == libc::BPF_RET | libc::BPF_K);
@@ -87,12 +104,11 @@ fn compile(rules: Rules, action: SeccompAction) -> Result<BpfProgram, seccompile
     SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?.try_into()
 }
 
-/// x32 reaches the same calls under numbers with bit 30 set, and seccompiler does not look for that.
-fn other_numbering_is_absent() -> [seccompiler::sock_filter; 3] {
+fn absent_from_number(first: u32) -> [seccompiler::sock_filter; 3] {
     let instruction = |code: u32, k, jf| seccompiler::sock_filter { code: code as u16, jt: 0, jf, k };
     [
         instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        instruction(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1 << 30, 1),
+        instruction(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, first, 1),
         instruction(libc::BPF_RET | libc::BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0),
     ]
 }

@@ -6,6 +6,7 @@
 mod dial;
 mod dns;
 mod publish;
+mod shared;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -18,6 +19,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::task::{AbortHandle, JoinSet, spawn_local};
 
 pub use self::dial::Upstream;
+pub(crate) use self::shared::{Loopback, Passage, RESOLVER_SETTINGS};
 use crate::inside::Order;
 use crate::policy::destination::{self, LOCALHOST, Reach};
 use crate::policy::grants::{Grant, Grants, Kind};
@@ -34,15 +36,29 @@ const RELAY_BUFFER_BYTES: usize = 256 << 10;
 pub(crate) struct Egress {
     pub upstream: RefCell<Upstream>,
     supervisor: Rc<Supervisor>,
-    resolver: UdpSocket,
+    network: Network,
     grants: RefCell<Grants>,
     /// A name's position gives its address.
     names: RefCell<Vec<String>>,
     local_addresses: RefCell<BTreeSet<Ipv4Addr>>,
-    doors: RefCell<HashMap<SocketAddr, Door>>,
+    doors: RefCell<HashMap<(SocketAddr, Option<tokio::task::Id>), Door>>,
     published: RefCell<HashMap<u16, JoinSet<()>>>,
     /// The thread that most likely asks the next question, since it has just connected to the resolver.
     asker: Cell<Option<i32>>,
+}
+
+pub(crate) enum Network {
+    /// A namespace, with the resolver's socket in it.
+    Private(UdpSocket),
+    /// The host's, with the file in which granted names are listed.
+    Shared { loopback: Loopback, hosts: std::path::PathBuf },
+}
+
+impl Network {
+    pub fn private(resolver: OwnedFd) -> io::Result<Self> {
+        rustix::io::ioctl_fionbio(&resolver, true)?;
+        UdpSocket::from_std(resolver.into()).map(Self::Private)
+    }
 }
 
 /// A listener inside, with the connections that came through it.
@@ -53,12 +69,11 @@ struct Door {
 }
 
 impl Egress {
-    pub fn start(supervisor: Rc<Supervisor>, resolver: OwnedFd) -> io::Result<Rc<Self>> {
-        rustix::io::ioctl_fionbio(&resolver, true)?;
+    pub fn start(supervisor: Rc<Supervisor>, network: Network) -> Rc<Self> {
         let egress = Rc::new(Self {
             upstream: RefCell::default(),
             supervisor,
-            resolver: UdpSocket::from_std(resolver.into())?,
+            network,
             grants: RefCell::default(),
             names: RefCell::default(),
             local_addresses: RefCell::default(),
@@ -67,17 +82,18 @@ impl Egress {
             asker: Cell::new(None),
         });
         spawn_local(Rc::clone(&egress).resolve_names());
-        Ok(egress)
+        egress
     }
 
     /// A revocation also cuts the connections that are open. Returns what could not be published.
     pub fn apply(self: &Rc<Self>, grants: &Grants) -> io::Result<()> {
         self.grants.replace(grants.clone());
         let mut doors = self.doors.borrow_mut();
-        let closed = doors
-            .extract_if(|address, door| grants.reach(&door.host, Some(address.port())) != Some(door.reach));
+        let closed = doors.extract_if(|(address, _), door| {
+            grants.reach(&door.host, Some(address.port())) != Some(door.reach)
+        });
         closed.for_each(|(_, door)| door.task.abort());
-        self.publish(grants)
+        self.list_hosts(grants).and(self.publish(grants))
     }
 
     /// Called while a command's `connect` waits. Whatever happens here, the kernel then decides.
@@ -85,33 +101,43 @@ impl Egress {
         if address == RESOLVER {
             return self.asker.set(Some(thread));
         }
-        let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
-        let host = if is_local {
-            LOCALHOST.into()
-        } else {
-            self.name_at(address.ip()).unwrap_or_else(|| address.ip().to_string())
-        };
         // The C library connects to port 0 to sort a name's addresses.
-        if address.port() == 0 || self.doors.borrow().contains_key(&address) {
-            return;
-        }
-        let checked = self.grants.borrow().check_destination(&host, Some(address.port()));
-        match checked {
+        if address.port() != 0
+            && !self.doors.borrow().contains_key(&(address, None))
+            && let Some((host, reach)) = self.judge(address, thread)
+        {
             // It fails where a command's own server has the port, which is then the one meant.
-            Ok(reach) => drop(self.open_door(address, host, reach).await),
-            // Programs connect a datagram socket to some public address to learn their own.
-            Err(_) if is_local || address.is_ipv6() || [53, 65535].contains(&address.port()) => {}
-            Err(denial) => self.supervisor.deny(Some(thread), denial),
+            let _ = self.open_door(address, host, reach).await;
         }
     }
 
+    fn host_at(&self, address: SocketAddr) -> String {
+        if address.ip().is_loopback() || address.ip().is_unspecified() {
+            return LOCALHOST.into();
+        }
+        self.name_at(address.ip()).unwrap_or_else(|| address.ip().to_string())
+    }
+
+    /// The host that an address stands for, if it is granted.
+    fn judge(&self, address: SocketAddr, thread: i32) -> Option<(String, Reach)> {
+        let host = self.host_at(address);
+        match self.grants.borrow().check_destination(&host, Some(address.port())) {
+            Ok(reach) => return Some((host, reach)),
+            // Programs connect a datagram socket to some public address to learn their own.
+            Err(_) if host == LOCALHOST || address.is_ipv6() || [53, 65535].contains(&address.port()) => {}
+            Err(denial) => self.supervisor.deny(Some(thread), denial),
+        }
+        None
+    }
+
     async fn resolve_names(self: Rc<Self>) {
+        let Network::Private(resolver) = &self.network else { return };
         let mut packet = [0; 512];
-        while let Ok((length, asker)) = self.resolver.recv_from(&mut packet).await {
+        while let Ok((length, asker)) = resolver.recv_from(&mut packet).await {
             let Some(question) = dns::Question::parse(&packet[..length]) else { continue };
             let answer = question.answer(self.address_of(&question.name));
             // The asker may have given up.
-            let _ = self.resolver.send_to(&answer, asker).await;
+            let _ = resolver.send_to(&answer, asker).await;
         }
     }
 
@@ -144,10 +170,11 @@ impl Egress {
     async fn open_door(self: &Rc<Self>, address: SocketAddr, host: String, reach: Reach) -> io::Result<()> {
         if let IpAddr::V4(ip) = address.ip()
             && host != LOCALHOST
+            && let Network::Private(resolver) = &self.network
             && let mut local = self.local_addresses.borrow_mut()
             && local.insert(ip)
         {
-            sys::add_loopback_address(self.resolver.as_fd(), local.len(), ip)?;
+            sys::add_loopback_address(resolver.as_fd(), local.len(), ip)?;
         }
         let socket = self.socket_inside(address.ip()).await?;
         socket.set_reuseaddr(true)?;
@@ -155,7 +182,7 @@ impl Egress {
         let (egress, name) = (Rc::clone(self), host.clone());
         let dial = move || Rc::clone(&egress).dial(name.clone(), address.port(), reach);
         let task = spawn_local(relay_all(socket.listen(1024)?, dial)).abort_handle();
-        self.doors.borrow_mut().insert(address, Door { host, reach, task });
+        self.doors.borrow_mut().insert((address, None), Door { host, reach, task });
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use super::dial::LOOPBACKS;
-use super::{Egress, relay_all};
+use super::{Egress, Network, relay_all};
 use crate::policy::grants::{Grants, Kind};
 
 impl Egress {
@@ -46,10 +46,14 @@ impl Egress {
 
     /// A server that binds `localhost` gets whichever loopback its runtime prefers.
     async fn connect_inside(self: Rc<Self>, port: u16) -> io::Result<TcpStream> {
+        if let Network::Shared { loopback, .. } = &self.network {
+            let server = loopback.server((LOOPBACKS[0], port).into());
+            return TcpStream::connect(server.ok_or(io::ErrorKind::ConnectionRefused)?).await;
+        }
         let connect = async |ip: IpAddr| {
             let address = SocketAddr::new(ip, port);
             // The port is also granted outwards, and the connection would go round for ever.
-            if self.doors.borrow().contains_key(&address) {
+            if self.doors.borrow().contains_key(&(address, None)) {
                 return Err(io::ErrorKind::ConnectionRefused.into());
             }
             self.socket_inside(ip).await?.connect(address).await

@@ -17,6 +17,14 @@ impl Guard {
         self.covers.iter().map(|(path, cover)| (path.into(), cover.clone())).collect()
     }
 
+    /// Makes the covers that are due, if they are kept in a table.
+    pub fn enter_covers(&mut self) {
+        let Some(table) = &self.root.table else { return };
+        for (path, cover) in std::mem::take(&mut self.covers) {
+            self.root.slot(&path).into_iter().for_each(|slot| table.set(slot, cover.clone()));
+        }
+    }
+
     pub fn covers_are_made(&mut self) {
         self.covers.clear();
     }

@@ -22,14 +22,16 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use self::appeals::may_be_removable;
 use self::memory::{Memory, Role};
 use self::root::Root;
-pub(crate) use self::root::{Identity, Slot};
+pub(crate) use self::root::{Identity, Slot, identity};
 pub(crate) use self::tracked::Inquiry;
 use self::tree::{Touch, Tree};
 use crate::broker::ledger::Suspicion;
+use crate::deputy::covers::Covers;
 use crate::mounts::cover::Cover;
 use crate::policy::control as control_names;
 use crate::policy::credentials::Suspect;
@@ -97,8 +99,13 @@ pub(crate) struct Round<'a> {
 }
 
 impl Guard {
-    pub fn new(path: &Path, is_writable: bool, sandbox_root: BorrowedFd<'_>) -> io::Result<Self> {
-        let root = Root::new(path, sandbox_root)?;
+    pub fn new(
+        path: &Path,
+        is_writable: bool,
+        sandbox_root: BorrowedFd<'_>,
+        table: Option<Arc<Covers>>,
+    ) -> io::Result<Self> {
+        let root = Root::new(path, sandbox_root, table)?;
         let (found, covers) = Default::default();
         Ok(Self { root, tree: Tree::new(), is_writable, found, needs_audit: false, is_survey: true, covers })
     }

@@ -7,12 +7,15 @@ use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags};
 use rustix::io::Errno;
 
+use crate::deputy::covers::Covers;
 use crate::handle;
+use crate::mounts::cover::Cover;
 use crate::policy::credentials::INSPECTED_BYTES;
 
 /// One file for as long as it exists. An inode's number alone is reused at once.
@@ -31,10 +34,12 @@ pub(super) struct Root {
     outer: OwnedFd,
     /// The same as commands have it, with its covers.
     pub inner: OwnedFd,
+    /// The covers, where they are not mounts.
+    pub table: Option<Arc<Covers>>,
 }
 
 impl Root {
-    pub fn new(path: &Path, sandbox_root: BorrowedFd<'_>) -> io::Result<Self> {
+    pub fn new(path: &Path, sandbox_root: BorrowedFd<'_>, table: Option<Arc<Covers>>) -> io::Result<Self> {
         let how = ResolveFlags::IN_ROOT | ResolveFlags::NO_SYMLINKS;
         let inner =
             rustix::fs::openat2(sandbox_root, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), how)?;
@@ -42,7 +47,7 @@ impl Root {
         if rustix::fs::fstat(&inner)?.st_ino != rustix::fs::fstat(&outer)?.st_ino {
             return Err(io::Error::other("it was moved inside the sandbox; run `realm down`"));
         }
-        Ok(Self { path: path.to_owned(), outer, inner })
+        Ok(Self { path: path.to_owned(), outer, inner, table })
     }
 
     pub fn open(&self, path: &Path, flags: OFlags) -> io::Result<File> {
@@ -116,6 +121,15 @@ impl Root {
 
     /// What commands find at the path, if it is a cover.
     pub fn cover(&self, path: &Path) -> Option<Metadata> {
+        if let Some(table) = &self.table {
+            let covered = self.metadata(path)?;
+            return match table.get(&self.slot(path)?)? {
+                Cover::None => None,
+                Cover::Hidden => Path::new("/dev/null").metadata().ok(),
+                Cover::ReadOnly => Some(covered),
+                Cover::StandIn(file) => file.metadata().ok(),
+            };
+        }
         let seen = File::from(handle::open_beneath(self.inner.as_fd(), path, OFlags::PATH).ok()?);
         let status = rustix::fs::statx(&seen, "", AtFlags::EMPTY_PATH, StatxFlags::empty()).ok()?;
         let is_read_only = || {

@@ -9,28 +9,27 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{Pid, Resource, Signal};
 use rustix::thread::UnshareFlags;
 
-use super::{Blueprint, Built, Order, Strength, keeper, self_test, sweep};
+use super::{Blueprint, Order, Tested, keeper, self_test, sweep};
 use crate::egress::RESOLVER;
 use crate::setup_error::During;
-use crate::{Channel, SetupError, Step, confine, mounts, sys};
+use crate::{Channel, Gap, SetupError, Step, confine, mounts, sys};
 
 /// Threads count too. It only has to hold until a runaway command is noticed and ended.
 const MAX_TASKS: u64 = 32_768;
 
 pub(crate) fn run(mut channel: Channel) {
     match build(&mut channel) {
-        Ok((strength, handles)) => {
-            let sent =
-                channel.send(&Built::Ok(strength), &handles.iter().map(AsFd::as_fd).collect::<Vec<_>>());
+        Ok((gaps, handles)) => {
+            let sent = channel.send(&Tested::Ok(gaps), &handles.iter().map(AsFd::as_fd).collect::<Vec<_>>());
             drop(handles);
             // An error means that the realm process is gone, and then so must the sandbox be.
-            let _ = sent.and_then(|()| serve(channel));
+            let _ = sent.and_then(|()| serve(channel, BTreeSet::new(), |socket| Ok(new_keeper(socket))));
         }
-        Err(error) => drop(channel.send(&Built::Err(error), &[])),
+        Err(error) => drop(channel.send(&Tested::Err(error), &[])),
     }
 }
 
-fn build(channel: &mut Channel) -> Result<(Strength, Vec<OwnedFd>), SetupError> {
+fn build(channel: &mut Channel) -> Result<(BTreeSet<Gap>, Vec<OwnedFd>), SetupError> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL)).during(Step::Privileges)?;
     rustix::process::setsid().during(Step::Privileges)?;
     rustix::thread::set_name(c"realm-super").during(Step::Privileges)?;
@@ -48,18 +47,18 @@ fn build(channel: &mut Channel) -> Result<(Strength, Vec<OwnedFd>), SetupError> 
         resolver,
     ];
     yield_to_the_host().during(Step::Privileges)?;
-    let mut gaps = Vec::from_iter(confine::confine(&blueprint.workspace)?);
+    let mut gaps = BTreeSet::from_iter(confine::confine(&blueprint)?);
     self_test::run(&blueprint.canary).during(Step::SelfTest)?;
     // Last, since nobody answers its calls yet.
-    let listener =
-        confine::hand_to_broker().map_err(|error| gaps.push(format!("{BROKER_GAP}: {error}"))).ok();
-    let strength = Strength { gaps, has_broker: listener.is_some() };
+    let listener = confine::hand_to_broker().inspect_err(|_| _ = gaps.insert(Gap::Notification)).ok();
     handles.extend(listener.into_iter().chain(caches));
-    Ok((strength, handles))
+    Ok((gaps, handles))
 }
 
-const BROKER_GAP: &str =
-    "seccomp notification, which guards git and control files and opens granted hosts, is unavailable";
+fn new_keeper(socket: OwnedFd) -> io::Result<i32> {
+    let keeper = sys::fork(UnshareFlags::empty(), socket.as_raw_fd(), || keeper::run(Channel::new(socket)))?;
+    Ok(keeper.as_raw_pid())
+}
 
 /// Returns the resolver's socket.
 fn make_network() -> io::Result<OwnedFd> {
@@ -71,7 +70,7 @@ fn make_network() -> io::Result<OwnedFd> {
 }
 
 /// When the machine runs out of memory or processes, the sandbox's go first.
-fn yield_to_the_host() -> io::Result<()> {
+pub(super) fn yield_to_the_host() -> io::Result<()> {
     let mut limit = rustix::process::getrlimit(Resource::Nproc);
     limit.current = Some(limit.current.map_or(MAX_TASKS, |current| current.min(MAX_TASKS)));
     limit.maximum = limit.current;
@@ -81,8 +80,12 @@ fn yield_to_the_host() -> io::Result<()> {
     Ok(())
 }
 
-fn serve(mut channel: Channel) -> io::Result<()> {
-    let mut keepers = BTreeSet::new();
+/// A sweep spares the `keepers`. The outer error of `new_keeper` says that there will never be another.
+pub(super) fn serve(
+    mut channel: Channel,
+    mut keepers: BTreeSet<i32>,
+    mut new_keeper: impl FnMut(OwnedFd) -> io::Result<io::Result<i32>>,
+) -> io::Result<()> {
     loop {
         let (order, mut descriptors) = channel.receive()?;
         let mut made = None;
@@ -94,15 +97,8 @@ fn serve(mut channel: Channel) -> io::Result<()> {
                     .map(|()| 0)
                     .map_err(Into::into)
             }
-            Order::NewKeeper => {
-                descriptors.pop().ok_or(io::ErrorKind::InvalidData.into()).and_then(|socket| {
-                    let keeper = sys::fork(UnshareFlags::empty(), socket.as_raw_fd(), || {
-                        keeper::run(Channel::new(socket))
-                    })?;
-                    keepers.insert(keeper.as_raw_pid());
-                    Ok(keeper.as_raw_pid())
-                })
-            }
+            Order::NewKeeper => new_keeper(descriptors.pop().ok_or(io::ErrorKind::InvalidData)?)?
+                .inspect(|keeper| _ = keepers.insert(*keeper)),
             Order::EndKeeper(keeper) => {
                 keepers.remove(&keeper);
                 sweep::kill_all_but(&keepers).map(|()| keeper)

@@ -1,7 +1,7 @@
 //! Ends a command's whole process tree.
 //!
 //! A keeper adopts every orphan of its command, so neither `setsid` nor a double fork leaves the tree. A
-//! command that kills its keeper only hands the tree to process 1, which is where the sweep looks.
+//! command that kills its keeper only hands the tree to the supervisor, which is where the sweep looks.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -14,12 +14,16 @@ use crate::processes::Processes;
 /// A killed process can be stuck in the kernel. It is reaped by a later sweep.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub(super) fn kill_all_but(keepers: &BTreeSet<i32>) -> io::Result<()> {
+pub(crate) fn kill_all_but(keepers: &BTreeSet<i32>) -> io::Result<()> {
     let (mut last_progress, mut last_strays) = (Instant::now(), Vec::new());
     while last_progress.elapsed() < PATIENCE {
         let processes = Processes::read("/proc")?;
-        let strays: Vec<_> =
-            processes.children(1).iter().map(|it| it.pid).filter(|pid| !keepers.contains(pid)).collect();
+        let strays: Vec<_> = processes
+            .children(rustix::process::getpid().as_raw_pid())
+            .iter()
+            .map(|it| it.pid)
+            .filter(|pid| !keepers.contains(pid))
+            .collect();
         if strays.is_empty() {
             break;
         }

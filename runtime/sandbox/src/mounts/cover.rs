@@ -15,7 +15,7 @@ use super::tree::{self, READ_ONLY};
 use crate::handle;
 use crate::view::STAND_IN_FOLDER;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Cover {
     None,
     Hidden,

@@ -2,7 +2,7 @@
 
 pub mod cover;
 pub mod helper;
-mod point;
+pub mod point;
 mod tree;
 
 use std::ffi::OsString;

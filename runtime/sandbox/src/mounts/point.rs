@@ -8,7 +8,7 @@ use std::path::Path;
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-pub(super) fn make_parent<'a>(root: BorrowedFd<'_>, at: &'a Path) -> io::Result<(OwnedFd, &'a OsStr)> {
+pub(crate) fn make_parent<'a>(root: BorrowedFd<'_>, at: &'a Path) -> io::Result<(OwnedFd, &'a OsStr)> {
     let (parent, name) = at.parent().zip(at.file_name()).ok_or(Errno::INVAL)?;
     let folder = parent
         .iter()
@@ -40,7 +40,7 @@ pub(super) fn make(parent: BorrowedFd<'_>, name: &OsStr, is_folder: bool) -> io:
     Ok(Some(open()?).filter(fits).ok_or(Errno::AGAIN)?)
 }
 
-pub(super) fn make_link(parent: BorrowedFd<'_>, name: &OsStr, target: &Path) -> io::Result<()> {
+pub(crate) fn make_link(parent: BorrowedFd<'_>, name: &OsStr, target: &Path) -> io::Result<()> {
     match rustix::fs::readlinkat(parent, name, Vec::new()) {
         Ok(found) if found.as_bytes() == target.as_os_str().as_encoded_bytes() => return Ok(()),
         Err(Errno::NOENT) => {}

@@ -1,6 +1,7 @@
 //! The realm process's handle on its sandbox.
 
 mod appeals;
+mod fallback;
 mod inquiry;
 mod launch;
 mod protection;
@@ -25,14 +26,13 @@ use crate::broker::ledger::Ledger;
 use crate::egress::{Egress, Upstream};
 use crate::inside::{Order, Report};
 use crate::processes::Processes;
-use crate::{AsyncChannel, Command, SpawnError};
+use crate::{AsyncChannel, Command, SpawnError, Strength};
 
 /// Enough for a burst of parallel calls to find theirs waiting.
 const MAX_IDLE_KEEPERS: usize = 4;
 
 pub struct Sandbox {
-    /// A promised protection that is missing.
-    pub gap: Option<String>,
+    pub strength: Strength,
     supervisor: Rc<Supervisor>,
     root: OwnedFd,
     terminals: OwnedFd,

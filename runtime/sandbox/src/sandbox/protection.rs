@@ -9,11 +9,12 @@ use std::time::Duration;
 use tokio::io::Interest;
 use tokio::task::{JoinSet, spawn_local};
 
-use super::shown::Shown;
+use super::shown::{Enforcer, Shown};
 use super::{Running, Sandbox};
+use crate::deputy::furnish;
 use crate::guard::memory::Memory;
 use crate::guard::{Guard, Round};
-use crate::mounts::helper::{self, Namespaces, Task};
+use crate::mounts::helper::{self, Task};
 use crate::policy::environment::Environment;
 use crate::policy::grants::Grants;
 use crate::view::GIT_IGNORE_FILE;
@@ -25,7 +26,7 @@ const WATCH_PAUSE: Duration = Duration::from_millis(3);
 const MAX_LOOKS: usize = 64;
 
 pub(super) struct Protection {
-    namespaces: Namespaces,
+    enforcer: Enforcer,
     shown: Shown,
     pub guards: Vec<Guard>,
     watchers: JoinSet<()>,
@@ -66,7 +67,7 @@ impl Shared {
 }
 
 impl Protection {
-    pub fn new(layout: Layout, namespaces: Namespaces, shown: Shown) -> Self {
+    pub fn new(layout: Layout, enforcer: Enforcer, shown: Shown) -> Self {
         let saved = Memory::load(&layout);
         // Roles are found afresh, since the links and settings that gave them may be gone.
         let mut memory = saved.clone();
@@ -81,7 +82,18 @@ impl Protection {
             is_quiet: true,
         };
         let (guards, watchers, env, ignore_patterns) = Default::default();
-        Self { namespaces, shown, guards, watchers, shared, saved, env, ignore_patterns }
+        Self { enforcer, shown, guards, watchers, shared, saved, env, ignore_patterns }
+    }
+
+    /// Does for one command what its mounts would.
+    fn adapt(&self, env: &mut Environment, stdio: &[BorrowedFd<'_>]) {
+        if let Enforcer::Tables { deputy, .. } = &self.enforcer {
+            furnish::redirect(&self.shared.layout, self.shown.mounted(), env);
+            if let Some(deputy) = deputy {
+                furnish::show_temp_files(&self.shared.layout);
+                stdio.iter().for_each(|stream| deputy.pass(*stream));
+            }
+        }
     }
 
     /// Writes down what file tools, git and the next start need to know.
@@ -129,6 +141,7 @@ impl Sandbox {
             ];
             command.env.extend(setting.map(|(name, value)| (name.into(), value.into())));
         }
+        self.protection.lock().await.adapt(&mut command.env, &stdio);
         self.start(&command, stdio).await
     }
 
@@ -140,9 +153,9 @@ impl Sandbox {
             // What commands did until now is judged by the old grants.
             self.settle_with(&mut protection, false).await?;
         }
-        let Protection { namespaces, shown, guards, shared, .. } = &mut *protection;
+        let Protection { enforcer, shown, guards, shared, .. } = &mut *protection;
         let remounted =
-            shown.refresh(env, &grants, namespaces, self.root.as_fd()).await.map_err(io::Error::other)?;
+            shown.refresh(env, &grants, enforcer, self.root.as_fd()).await.map_err(io::Error::other)?;
         shared.hooks_path = shown.hooks_path();
         let wanted = shown.guarded();
         guards.retain(|guard| {
@@ -151,7 +164,12 @@ impl Sandbox {
         if guards.len() != wanted.len() || grants != shared.grants {
             for (path, is_writable) in wanted {
                 if !guards.iter().any(|guard| guard.path() == path) {
-                    guards.push(Guard::new(path, *is_writable, self.root.as_fd())?);
+                    let table = if let Enforcer::Tables { covers, .. } = enforcer {
+                        Some(covers.clone())
+                    } else {
+                        None
+                    };
+                    guards.push(Guard::new(path, *is_writable, self.root.as_fd(), table)?);
                 }
             }
             guards.iter_mut().for_each(|guard| guard.reconsider(wanted.keys().map(PathBuf::as_path)));
@@ -199,7 +217,7 @@ impl Sandbox {
         index: usize,
         is_at_rest: bool,
     ) -> io::Result<bool> {
-        let Protection { namespaces, guards, shared, env, .. } = protection;
+        let Protection { enforcer, guards, shared, env, .. } = protection;
         let (guard, round) = (&mut guards[index], &mut shared.round(is_at_rest, self.trees.get() > 0));
         let mut looked = Ok(false);
         for _ in 0..MAX_LOOKS {
@@ -210,13 +228,13 @@ impl Sandbox {
             }
         }
         // Secrets are hidden before git, which commands may have replaced, runs.
-        make_covers(guard, namespaces).await?;
+        make_covers(guard, enforcer).await?;
         for inquiry in guard.take_inquiries() {
             // With no answer, as where git is not installed, the files stay hidden.
             let answer = self.ask_git(&inquiry, env).await.unwrap_or_default();
             guard.hear(round, &inquiry, &answer)?;
         }
-        make_covers(guard, namespaces).await?;
+        make_covers(guard, enforcer).await?;
         looked
     }
 
@@ -239,7 +257,11 @@ impl Sandbox {
     }
 }
 
-async fn make_covers(guard: &mut Guard, namespaces: &Namespaces) -> io::Result<()> {
+async fn make_covers(guard: &mut Guard, enforcer: &Enforcer) -> io::Result<()> {
+    let Enforcer::Mounts(namespaces) = enforcer else {
+        guard.enter_covers();
+        return Ok(());
+    };
     let covers = guard.covers();
     if !covers.is_empty() {
         helper::run(namespaces, &Task::Cover(covers), guard.inner()).await.map_err(io::Error::other)?;

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::io::Errno;
 
+use crate::deputy::{Deputy, areas::Areas, covers::Covers, furnish};
 use crate::mounts::helper::{self, Namespaces, Task};
 use crate::mounts::{self, Mount};
 use crate::policy::environment::Environment;
@@ -24,6 +26,17 @@ const CHANGES: WatchFlags = WatchFlags::CREATE
 
 /// Bounds the memory spent on clients whose environments all differ.
 const MAX_CURRENT: usize = 64;
+
+/// What holds commands to the view and the covers.
+pub(super) enum Enforcer {
+    Mounts(Namespaces),
+    /// With no deputy, nothing obeys the tables.
+    Tables {
+        covers: Arc<Covers>,
+        deputy: Option<Arc<Deputy>>,
+        mirrors: furnish::Mirrors,
+    },
+}
 
 pub(super) struct Shown {
     pub caches: Vec<OwnedFd>,
@@ -65,7 +78,7 @@ impl Shown {
         &mut self,
         env: &Environment,
         grants: &Grants,
-        namespaces: &Namespaces,
+        enforcer: &mut Enforcer,
         root: BorrowedFd<'_>,
     ) -> Result<Vec<OsString>, SetupError> {
         // An overlay remembers which names were missing below it. Reconfiguring makes it forget.
@@ -73,12 +86,53 @@ impl Shown {
         if self.host_changed() || self.current.len() > MAX_CURRENT || *grants != self.grants {
             self.current.clear();
         }
+        if let Enforcer::Tables { mirrors, .. } = enforcer {
+            furnish::refresh_caches(&self.mounted, mirrors);
+        }
         if self.current.contains(env) {
             return Ok(Vec::new());
         }
         self.view = View::discover(&self.layout, env, grants);
         // What changed just before a new watch began is found by looking once more.
         let was_watched = !self.watch();
+        let places = match enforcer {
+            Enforcer::Mounts(namespaces) => self.remount(namespaces, root).await?,
+            Enforcer::Tables { deputy, mirrors, .. } => {
+                self.relink(deputy.as_deref(), mirrors).during(Step::StateFolder)?
+            }
+        };
+        (self.grants, self.guarded) = (grants.clone(), self.view.guarded());
+        self.current.extend(was_watched.then(|| env.clone()));
+        Ok(places)
+    }
+
+    /// Another client's toolchains stay.
+    fn relink(
+        &mut self,
+        deputy: Option<&Deputy>,
+        mirrors: &mut furnish::Mirrors,
+    ) -> std::io::Result<Vec<OsString>> {
+        let changed = self.view.mounts().iter().filter(|(at, source)| self.mounted.get(*at) != Some(source));
+        let fresh: Vec<Mount> = changed.map(|(at, source)| (at.into(), source.clone())).collect();
+        mounts::prepare_sources(&fresh)?;
+        let is_opened = |at: &PathBuf| {
+            at.ancestors().any(|above| self.view.mounts().get(above).is_some_and(|it| is_granted(above, it)))
+        };
+        self.mounted.retain(|at, source| {
+            !is_granted(at, source) && !is_opened(at) && !matches!(source, Source::Hidden { .. })
+        });
+        self.mounted.extend(self.view.mounts().clone());
+        deputy.inspect(|deputy| deputy.set_areas(Areas::of(&self.layout, &self.mounted)));
+        furnish::make_links(&self.mounted)?;
+        furnish::refresh_caches(&self.mounted, mirrors);
+        Ok(fresh.into_iter().map(|(at, _)| at).collect())
+    }
+
+    async fn remount(
+        &mut self,
+        namespaces: &Namespaces,
+        root: BorrowedFd<'_>,
+    ) -> Result<Vec<OsString>, SetupError> {
         let (stale, fresh) = self.changes();
         let places = fresh.iter().map(|(at, _)| at.clone()).collect();
         if !fresh.is_empty() {
@@ -88,9 +142,11 @@ impl Shown {
             self.mounted.retain(|at, _| !fresh.iter().any(|(above, _)| at.starts_with(above)));
             self.mounted.extend(fresh.into_iter().map(|(at, source)| (at.into(), source)));
         }
-        (self.grants, self.guarded) = (grants.clone(), self.view.guarded());
-        self.current.extend(was_watched.then(|| env.clone()));
         Ok(places)
+    }
+
+    pub fn mounted(&self) -> &BTreeMap<PathBuf, Source> {
+        &self.mounted
     }
 
     pub fn guarded(&self) -> &BTreeMap<PathBuf, bool> {
@@ -110,9 +166,7 @@ impl Shown {
     fn changes(&self) -> (Vec<OsString>, Vec<Mount>) {
         let mut wanted = self.view.mounts().clone();
         for (at, source) in &self.mounted {
-            let is_granted =
-                matches!(source, Source::Granted { .. } | Source::Device) || at.starts_with(SOCKET_FOLDER);
-            if is_granted && !matches!(source, Source::Hidden { .. }) {
+            if is_granted(at, source) && !matches!(source, Source::Hidden { .. }) {
                 let is_folder = matches!(source, Source::Granted { is_folder: true, .. });
                 let is_above_others = wanted.keys().any(|other| other.starts_with(at));
                 wanted
@@ -152,4 +206,8 @@ impl Shown {
         std::iter::repeat_with(|| rustix::io::read(inotify, &mut [0; 4096])).take_while(Result::is_ok).count()
             > 0
     }
+}
+
+fn is_granted(at: &std::path::Path, source: &Source) -> bool {
+    matches!(source, Source::Granted { .. } | Source::Device) || at.starts_with(SOCKET_FOLDER)
 }

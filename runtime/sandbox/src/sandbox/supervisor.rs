@@ -4,10 +4,12 @@ use std::cell::RefCell;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::process::{Signal, WaitId, WaitIdOptions};
+use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
+use serde::de::DeserializeOwned;
+use tokio::io::Interest;
 use tokio::sync::Mutex;
 
-use crate::inside::Order;
+use crate::inside::{Order, sweep};
 use crate::{AsyncChannel, Denial, Watched, processes};
 
 const MAX_DENIALS: usize = 64;
@@ -15,14 +17,29 @@ const MAX_DENIALS: usize = 64;
 pub(crate) struct Supervisor {
     pid: i32,
     process: Watched,
+    /// Then the kernel ends all other processes with it.
+    has_namespaces: bool,
     orders: Mutex<AsyncChannel>,
     /// Each with the keeper of the command that met it, if that is known.
     denials: RefCell<Vec<(Option<i32>, Denial)>>,
 }
 
 impl Supervisor {
-    pub(super) fn new(pid: i32, process: Watched, orders: AsyncChannel) -> Self {
-        Self { pid, process, orders: Mutex::new(orders), denials: RefCell::default() }
+    pub(super) fn new(pid: Pid, orders: AsyncChannel, has_namespaces: bool) -> io::Result<Self> {
+        let process =
+            Watched::new(rustix::process::pidfd_open(pid, PidfdFlags::empty())?, Interest::READABLE)?;
+        Ok(Self {
+            pid: pid.as_raw_pid(),
+            process,
+            has_namespaces,
+            orders: Mutex::new(orders),
+            denials: RefCell::default(),
+        })
+    }
+
+    /// A message that answers no order.
+    pub(super) async fn hear<T: DeserializeOwned>(&self) -> io::Result<T> {
+        Ok(self.orders.lock().await.receive().await?.0)
     }
 
     /// Runs to its end even if the caller gives up, since the next order would otherwise get this one's answer.
@@ -68,5 +85,9 @@ impl Supervisor {
         let _ = rustix::process::pidfd_send_signal(self.process.as_fd(), Signal::KILL);
         self.ended().await;
         let _ = rustix::process::waitid(WaitId::PidFd(self.process.as_fd()), WaitIdOptions::EXITED);
+        if !self.has_namespaces {
+            // It fails only without `/proc`, where nothing could have started.
+            let _ = sweep::kill_all_but(&Default::default());
+        }
     }
 }

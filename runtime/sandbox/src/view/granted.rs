@@ -123,6 +123,6 @@ impl View {
     }
 }
 
-pub(super) fn short_name(path: &Path) -> String {
+pub(crate) fn short_name(path: &Path) -> String {
     format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(path))
 }

@@ -84,7 +84,7 @@ pub(super) const MIXED_FOLDERS: &[&str] =
 impl View {
     pub(super) fn add_home(&mut self, env: &Environment) {
         let home = self.layout.home.clone();
-        self.add(&home, Source::Own(self.layout.own.join("home")));
+        self.add(&home, Source::Own(self.layout.own_home()));
         if !self.reveals(&self.layout.home_as_given) {
             self.add(self.layout.home_as_given.clone(), Source::Link(home.clone()));
         }

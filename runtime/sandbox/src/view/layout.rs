@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Where commands and `read` find output that was too long for a result, and the logs of jobs.
 pub const OUTPUT_FOLDER: &str = "/run/realm/output";
 /// Shows [`Layout::run`].
-pub(super) const RUN_FOLDER: &str = "/run/realm";
+pub(crate) const RUN_FOLDER: &str = "/run/realm";
 pub(crate) const STAND_IN_FOLDER: &str = "/run/realm/stand-ins";
 pub(crate) const GIT_IGNORE_FILE: &str = "/run/realm/git-ignore";
 pub(crate) const SOCKET_FOLDER: &str = "/run/realm-sockets";
@@ -46,8 +46,32 @@ impl Layout {
     }
 
     /// What the realm has to show to commands.
-    pub(super) fn run(&self) -> PathBuf {
+    pub(crate) fn run(&self) -> PathBuf {
         self.own.join("run")
+    }
+
+    /// The realm's own home folder.
+    pub(crate) fn own_home(&self) -> PathBuf {
+        self.own.join("home")
+    }
+
+    /// Without namespaces: the entries of shared temp folders that commands made.
+    pub(crate) fn claims(&self) -> PathBuf {
+        self.own.join("claims-1")
+    }
+
+    /// Without namespaces: what commands list in place of the folders above the view.
+    pub(crate) fn outlines(&self) -> PathBuf {
+        self.run().join("outlines")
+    }
+
+    /// Without namespaces: what commands read in place of `/etc/hosts`.
+    pub(crate) fn granted_hosts(&self) -> PathBuf {
+        self.run().join("hosts")
+    }
+
+    pub(crate) fn lasting_temp(&self) -> PathBuf {
+        self.own.join("var-tmp")
     }
 
     pub fn temp(&self) -> PathBuf {

@@ -1,6 +1,7 @@
 //! What the sandbox can see: one table of mounts, which the kernel enforces for commands and
 //! [`View::resolve`] for file tools.
 
+mod claims;
 mod git;
 mod granted;
 mod home;
@@ -19,14 +20,16 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::granted::short_name;
 pub use self::judge::Secrets;
-use self::layout::RUN_FOLDER;
-pub(crate) use self::layout::{GIT_IGNORE_FILE, SOCKET_FOLDER, STAND_IN_FOLDER};
+pub(crate) use self::layout::{GIT_IGNORE_FILE, RUN_FOLDER, SOCKET_FOLDER, STAND_IN_FOLDER};
 pub use self::layout::{Layout, OUTPUT_FOLDER};
 pub use self::place::Place;
+pub(crate) use self::resolve::{MAX_LINKS, reversed_names};
 pub(crate) use self::settings::without_credentials;
 pub use self::sieve::Sieve;
 pub(crate) use self::source::Source;
+pub(crate) use self::system::local_hosts;
 use crate::policy::credentials::Suspect;
 use crate::policy::environment::Environment;
 use crate::policy::grants::{Grants, Kind};

@@ -16,7 +16,7 @@ use super::place::{Area, HANDLE, Place, credential, escape};
 use super::{Source, View};
 
 /// The kernel's own limits.
-pub(super) const MAX_LINKS: u32 = 40;
+pub(crate) const MAX_LINKS: u32 = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
 impl View {
@@ -42,7 +42,7 @@ impl View {
             ));
         }
         let workspace = &self.layout.workspace;
-        let mut pending = reversed_names(&workspace.join(given));
+        let mut pending = reversed_names(&self.layout.as_meant(workspace.join(given)));
         let (mut path, mut trail) = (PathBuf::from("/"), Vec::<Option<File>>::new());
         let (mut links, mut entered_workspace) = (0..MAX_LINKS, false);
         while let Some(name) = pending.pop() {
@@ -101,7 +101,14 @@ impl View {
                 HANDLE,
                 Mode::empty(),
             ),
-            (None, Some(Some(parent))) => rustix::fs::openat(parent, name, HANDLE, Mode::empty()),
+            (None, Some(Some(parent))) => match rustix::fs::openat(parent, name, HANDLE, Mode::empty()) {
+                Err(Errno::NOENT)
+                    if path.parent() == Some(Path::new("/tmp")) && self.layout.is_claimed(path) =>
+                {
+                    rustix::fs::open(path, HANDLE, Mode::empty())
+                }
+                opened => opened,
+            },
             _ => Err(Errno::NOENT),
         };
         let node = match opened {
@@ -129,6 +136,6 @@ enum Found {
 }
 
 /// The names to walk, last first. The root is the name `/`.
-pub(super) fn reversed_names(path: &Path) -> Vec<OsString> {
+pub(crate) fn reversed_names(path: &Path) -> Vec<OsString> {
     path.iter().rev().filter(|name| *name != ".").map(OsStr::to_owned).collect()
 }

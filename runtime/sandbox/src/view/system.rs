@@ -41,6 +41,13 @@ pub(super) fn secrets() -> impl Iterator<Item = PathBuf> {
     SECRETS.iter().filter(is_readable).map(PathBuf::from)
 }
 
+pub(crate) fn local_hosts() -> String {
+    format!(
+        "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n",
+        rustix::system::uname().nodename().to_string_lossy()
+    )
+}
+
 impl View {
     pub(super) fn add_system(&mut self) {
         for path in SHOWN.iter().map(Path::new) {
@@ -55,13 +62,8 @@ impl View {
             self.show_settings(Path::new(path));
         }
         // Names mean inside what the realm's resolver says, and nothing that the host has set up.
-        let hosts = format!(
-            "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n",
-            rustix::system::uname().nodename().to_string_lossy()
-        );
-        for (path, text) in
-            [("/etc/hosts", hosts), ("/etc/resolv.conf", format!("nameserver {}\n", RESOLVER.ip()))]
-        {
+        let resolver = format!("nameserver {}\n", RESOLVER.ip());
+        for (path, text) in [("/etc/hosts", local_hosts()), ("/etc/resolv.conf", resolver)] {
             if Path::new(path).symlink_metadata().is_ok() {
                 self.add_settings(Path::new(path), text);
             }
@@ -76,7 +78,7 @@ impl View {
         self.add("/dev/shm", Source::SharedMemory);
         self.add("/proc", Source::Processes);
         self.add("/tmp", Source::Own(self.layout.temp()));
-        self.add("/var/tmp", Source::Own(self.layout.own.join("var-tmp")));
+        self.add("/var/tmp", Source::Own(self.layout.lasting_temp()));
         self.add(RUN_FOLDER, Source::Shown { from: self.layout.run(), identity: (0, 0) });
     }
 }

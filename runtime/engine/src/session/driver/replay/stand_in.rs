@@ -7,7 +7,7 @@ use std::os::unix::net::UnixListener;
 
 use jiff::Timestamp;
 use realm_core::CallId;
-use realm_sandbox::{Channel, Layout, Step};
+use realm_sandbox::{Channel, Gap, Layout, Step, Strength, Tier};
 
 use crate::wire::{self, Aftermath, Ending, Greeting, Interrupt, Job, Notice, Request};
 
@@ -50,7 +50,9 @@ impl StandIn {
     }
 
     pub fn report(&self, gap: bool) {
-        self.tell(&Notice::Health { gap: gap.then(|| "no Landlock".into()), since: Timestamp::now() });
+        let gaps = gap.then_some(Gap::Landlock).into_iter().collect();
+        let strength = Strength { tier: Tier::Namespaces, gaps, landlock_abi: 1, has_broker: true };
+        self.tell(&Notice::Health { strength, since: Timestamp::now() });
     }
 
     pub fn fail_to_start(&self) {
