@@ -109,7 +109,7 @@ impl World {
             entry
                 .as_object_mut()
                 .unwrap()
-                .retain(|name, _| !["at", "id", "surface"].contains(&name.as_str()));
+                .retain(|name, _| !["at", "id", "prev", "seq", "surface"].contains(&name.as_str()));
             *entry = self.normaliser.normalise(entry.take());
             entry.sort_all_objects();
         }

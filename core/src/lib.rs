@@ -18,7 +18,9 @@ pub mod selection;
 mod state;
 mod status;
 mod step;
+mod text;
 mod tool;
+mod undo;
 
 pub use call::{Call, Edit, ExecArgs, ListArgs, NoArgs, ReadArgs, WriteArgs};
 pub use effect::{Answer, Effect, Permit, Timer};
@@ -33,4 +35,6 @@ pub use refusal::{Code, Refusal};
 pub use state::{Attempt, CallId, Class, Mode, Phase, Settings, State};
 pub use status::{Job, Label, Status, display_status};
 pub use step::step;
+pub use text::{is_unprintable, printable};
 pub use tool::Tool;
+pub use undo::{Reverted, UndoChange, UndoReply, first_checkpoint};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Grant, Refusal, Status};
+use crate::{Grant, Refusal, Status, UndoReply};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -42,6 +42,7 @@ pub enum Reply {
     List(ListReply),
     Status(Status),
     Retry(RetryReply),
+    Undo(UndoReply),
     /// The host carried the call out with a tool of its own, and only the host knows the result.
     Hosted {
         failed: bool,
@@ -69,6 +70,9 @@ pub struct ExecReply {
     /// What the user could allow to make the command work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
+    /// Changed files and folders that checkpoints leave out, such as `node_modules`. Undo cannot restore them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_undoable: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -94,9 +98,13 @@ pub struct ReadReply {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct WriteReply {
     pub bytes: u64,
     pub sha256: String,
+    /// Changed files and folders that checkpoints leave out, such as `node_modules`. Undo cannot restore them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_undoable: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -71,6 +71,10 @@ pub enum Code {
     IoFailed,
     /// The audit entry could not be written, so the mutation did not run.
     AuditWriteFailed,
+    /// The state before the mutation could not be stored, so the mutation did not run.
+    CheckpointFailed,
+    /// An undo would overwrite a later change, or cannot tell whose change it is. It changed nothing.
+    UndoConflict,
 }
 
 impl Code {
@@ -86,6 +90,7 @@ impl Code {
                 | Self::ToolTimeout
                 | Self::Cancelled
                 | Self::AuditWriteFailed
+                | Self::CheckpointFailed
         )
     }
 }

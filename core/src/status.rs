@@ -18,6 +18,7 @@ pub fn display_status(state: &State) -> Status {
         reason: state.reason.clone(),
         last_transition_at: state.since,
         jobs: Vec::new(),
+        first_checkpoint_files: None,
     }
 }
 
@@ -37,6 +38,9 @@ pub struct Status {
     /// What runs in the background, if anything. The `status` tool fills it in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub jobs: Vec<Job>,
+    /// While the first checkpoint is taken, how many files it has seen. Mutations wait for it, and reads do not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_checkpoint_files: Option<u64>,
 }
 
 /// A process that runs in the realm.

@@ -31,7 +31,7 @@ fn file_tools_give_content_hashes_and_entries() {
         json!({"content": "a", "sha256": "ff", "truncated": true, "bytes": 9}),
     );
     assert_ok(
-        Reply::Write(WriteReply { bytes: 9, sha256: "ff".into() }),
+        Reply::Write(WriteReply { bytes: 9, sha256: "ff".into(), not_undoable: Vec::new() }),
         json!({"bytes": 9, "sha256": "ff"}),
     );
     let entries = vec![Entry { path: "src".into(), kind: EntryKind::Dir }];

@@ -8,6 +8,7 @@ mod doctor;
 mod exec;
 mod files;
 mod gaps;
+mod history_command;
 mod jobs;
 mod layout;
 mod output;
@@ -18,8 +19,10 @@ mod wire;
 
 pub use doctor::{Check, diagnose};
 pub use exec::{Attached, Listener, Progress};
+pub use history_command::{HistoryCommand, Said};
 pub use layout::{LayoutError, find as find_layout};
 pub use process::run_if_internal;
+pub use realm_history::{Selection, Undo};
 pub use realm_sandbox::environment::passed as passed_variables;
 pub use realm_sandbox::{Layout, OUTPUT_FOLDER, Watched};
 pub use session::{Leave, Needs, Options, Session, Verdict};

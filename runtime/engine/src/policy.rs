@@ -11,7 +11,7 @@ use realm_sandbox::{Gap, Layout, Limits, Means};
 use toml::de::{DeTable, DeValue};
 
 const FORMAT_VERSION: u64 = 1;
-const KEYS: [&str; 9] = [
+const KEYS: &[&str] = &[
     "version",
     "mode",
     "startupBudgetMs",
@@ -21,6 +21,10 @@ const KEYS: [&str; 9] = [
     "acceptGaps",
     "namespaces",
     "maxLandlockAbi",
+    "undoMaxFileMiB",
+    "undoMaxMiB",
+    "undoMaxDays",
+    "undoExclude",
 ];
 const DEFAULT_MAX_PROCESSES: u64 = 4096;
 const MAX_POLICY_BYTES: u64 = 1 << 20;
@@ -32,6 +36,7 @@ struct Policy {
     limits: Limits,
     accepted_gaps: BTreeSet<Gap>,
     means: Means,
+    undo: realm_history::Settings,
 }
 
 impl Default for Policy {
@@ -44,6 +49,7 @@ impl Default for Policy {
             limits: Limits { processes: DEFAULT_MAX_PROCESSES, memory_mib },
             accepted_gaps: BTreeSet::new(),
             means: Means::default(),
+            undo: realm_history::Settings::default(),
         }
     }
 }
@@ -69,6 +75,10 @@ pub fn accepted_gaps(layout: &Layout) -> BTreeSet<Gap> {
 /// No realm starts while the file is faulty.
 pub fn means(layout: &Layout) -> Means {
     load_file(layout).map(|policy| policy.means).unwrap_or_default()
+}
+
+pub fn undo(layout: &Layout) -> Result<realm_history::Settings, Refusal> {
+    load_file(layout).map(|policy| policy.undo)
 }
 
 pub fn grants(layout: &Layout) -> Result<Grants, Refusal> {
@@ -110,7 +120,7 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
         let line: String = text[line_start..].lines().next().unwrap_or_default().chars().take(80).collect();
         (offset, format!("{}, in {line:?}", error.message()))
     })?;
-    let Policy { mut settings, mut limits, mut accepted_gaps, mut means } = Policy::default();
+    let Policy { mut settings, mut limits, mut accepted_gaps, mut means, mut undo } = Policy::default();
     for (key, value) in table.get_ref() {
         let (name, value) = (key.get_ref().as_ref(), value.get_ref());
         let wrong = |expected: &str| (key.span().start, format!("`{name}` must be {expected}"));
@@ -155,18 +165,29 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
                 means.max_landlock_abi =
                     abi.ok_or_else(|| wrong("a whole number from 0 to 255, unquoted"))?;
             }
+            "undoMaxFileMiB" => undo.max_file_bytes = count()?.saturating_mul(1 << 20),
+            "undoMaxMiB" => undo.max_bytes = count()?.saturating_mul(1 << 20),
+            "undoMaxDays" => undo.max_days = count()?.min(u32::MAX.into()),
+            "undoExclude" => {
+                let patterns = value
+                    .as_array()
+                    .and_then(|all| all.iter().map(|it| it.get_ref().as_str().map(str::to_owned)).collect());
+                undo.exclude =
+                    patterns.ok_or_else(|| wrong(r#"a list of patterns, such as ["data/", "*.iso"]"#))?;
+                undo.excluded().map_err(|error| wrong(&format!("a list of valid patterns: {error}")))?;
+            }
             "toolQueueMs" => settings.queue_wait = milliseconds()?,
             _ => {
                 let distance =
                     |known: &&str| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase());
-                let nearest = KEYS.into_iter().min_by_key(distance).unwrap_or_default();
+                let nearest = KEYS.iter().copied().min_by_key(distance).unwrap_or_default();
                 let problem =
                     format!("unknown key `{}`; the nearest known key is `{nearest}`", name.escape_debug());
                 return Err((key.span().start, problem));
             }
         }
     }
-    Ok(Policy { settings, limits, accepted_gaps, means })
+    Ok(Policy { settings, limits, accepted_gaps, means, undo })
 }
 
 fn number(value: &DeValue<'_>) -> Option<u64> {

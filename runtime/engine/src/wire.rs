@@ -6,6 +6,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use realm_core::Refusal;
+use realm_history::{Call, Ended};
 use realm_sandbox::environment::Environment;
 use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Strength, Upstream, path_of};
 use rustix::fs::{Mode, OFlags};
@@ -48,10 +50,19 @@ pub enum Notice {
     Health {
         strength: Strength,
         since: Timestamp,
+        checkpoints: Standing,
     },
     Failed(SetupError),
     /// The user took the realm down.
     Stopped,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    /// Why the last checkpoint failed.
+    pub failure: Option<String>,
+    /// While the first checkpoint is taken, how many files it has seen.
+    pub progress: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,6 +75,11 @@ pub enum Request {
     Reload,
     /// Attached: a socket on which a [`Job`] arrives. Closing that socket kills the command.
     Exec,
+    /// Attached: a socket for a change that the session makes. On it, the call and whether it is warned are
+    /// answered with its step once the checkpoint stands, and its result with [`Recorded`].
+    Span,
+    /// Attached: a socket on which an undo and its call are answered with the reply.
+    Undo,
     /// Attached: a pipe that a process still writes to, and the file, if any, that gets up to `limit` bytes of it.
     Relay { limit: u64 },
 }
@@ -75,6 +91,12 @@ pub struct Job {
     pub timeout: Option<Duration>,
     pub limits: Limits,
     pub in_background: bool,
+    /// For the history.
+    pub call: Call,
+    /// It goes ahead even with no checkpoint.
+    pub is_warned: bool,
+    /// It runs beside the host's calls, so changes are laid to those.
+    pub serves_host: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,6 +111,7 @@ pub enum Ending {
     InBackground { pid: i32 },
     TimedOut,
     NotStarted(SpawnError),
+    Refused(Refusal),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -98,6 +121,27 @@ pub struct Aftermath {
     pub attempts: Vec<OsString>,
     /// The limit that ended it.
     pub excess: Option<String>,
+    pub recorded: Recorded,
+}
+
+/// What the history has to say of a call that has ended.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Recorded {
+    pub step: Option<u64>,
+    pub not_undoable: Vec<String>,
+    pub note: Option<String>,
+}
+
+impl Recorded {
+    const MAX_NAMES: usize = 10;
+
+    /// A build that fills its own folder is routine, so only a loss gets a note.
+    pub fn new(step: u64, Ended { mut left_out, mut lost, .. }: Ended) -> Self {
+        left_out.truncate(Self::MAX_NAMES);
+        lost.truncate(Self::MAX_NAMES);
+        let note = format!("undo cannot bring back {}, which checkpoints leave out.", lost.join(", "));
+        Self { step: Some(step), not_undoable: left_out, note: (!lost.is_empty()).then_some(note) }
+    }
 }
 
 /// Names the socket through a handle on its folder, since a socket's path may have only 107 bytes.

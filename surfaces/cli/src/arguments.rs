@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use realm_core::Kind;
+use realm_engine::HistoryCommand;
 
 const EXAMPLES: &str = "\
 Examples:
   realm exec -- cargo test              run a command in the sandbox
   realm exec --timeout 60 -- make       end it, with all that it started, after a minute
+  realm undo                            revert the last call that changed something
   realm allow net crates                let commands download crates
   realm mcp                             serve the sandbox to an MCP client
   realm doctor                          find out why the sandbox does not start";
@@ -45,10 +47,15 @@ pub enum Command {
         /// End the command, and all that it started, after this long
         #[arg(long, value_name = "SECONDS", value_parser = seconds)]
         timeout: Option<Duration>,
+        /// For a host's helper process, whose changes belong to the calls that it serves
+        #[arg(long, hide = true)]
+        serves_host: bool,
         /// The program and its arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         argv: Vec<OsString>,
     },
+    #[command(flatten)]
+    History(HistoryCommand),
     /// Start the realm and keep it up until `realm down`
     Up(Format),
     /// End the realm and all that runs in it

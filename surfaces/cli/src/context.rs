@@ -10,8 +10,8 @@ use realm_core::selection::MAX_INSTRUCTION_BYTES;
 use realm_engine::Session;
 use serde_json::json;
 
+use crate::REFUSED;
 use crate::arguments::Format;
-use crate::{REFUSED, report};
 
 const MAX_PATHS: usize = 100;
 
@@ -53,7 +53,7 @@ pub async fn run(session: &Session, root: PathBuf, query: Query) -> Result<u8, B
         "mode": query.mode,
     });
     let found = if query.paths {
-        let lines = |paths: &[String]| paths.iter().map(|path| report::printable(path) + "\n").collect();
+        let lines = |paths: &[String]| paths.iter().map(|path| realm_core::printable(path) + "\n").collect();
         session
             .rank(root, &arguments, MAX_PATHS)
             .await

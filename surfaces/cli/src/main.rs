@@ -2,6 +2,7 @@
 
 mod arguments;
 mod context;
+mod history;
 mod report;
 
 use std::error::Error;
@@ -55,11 +56,13 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
     let session = Session::open(Options { workspace, cwd: cwd.clone(), variables, program, surface })?;
     let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
     match command {
-        Command::Exec { timeout, argv } => {
+        Command::Exec { timeout, serves_host, argv } => {
             session.start();
             session.settled().await;
-            Ok(exit_status(session.exec_attached(Attached { argv, cwd, timeout }).await))
+            history::await_first_checkpoint(&session).await;
+            Ok(exit_status(session.exec_attached(Attached { argv, cwd, timeout, serves_host }).await))
         }
+        Command::History(command) => history::run(&session, command).await,
         Command::Up(format) => {
             session.start();
             let status = session.settled().await;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use realm_core::{Grant, Job, Outcome, Reply, Status};
+use realm_core::{Grant, Job, Outcome, Reply, Status, first_checkpoint, printable};
 use realm_engine::{Check, Verdict};
 use serde_json::json;
 
@@ -97,10 +97,9 @@ fn describe(status: &Status) -> String {
     let (label, reason, since) = (status.label, printable(&status.reason), status.last_transition_at);
     let jobs: String =
         status.jobs.iter().map(|job| format!("\n  job:    {}", printable(&job.to_string()))).collect();
-    format!("{label}{flag}\n  reason: {reason}\n  since:  {since:.0}\n  mode:   {mode}{jobs}")
-}
-
-/// Paths and policy text come from others, and must not steer the terminal.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+    let undo = status
+        .first_checkpoint_files
+        .map(|files| format!("\n  undo:   {}", first_checkpoint(files)))
+        .unwrap_or_default();
+    format!("{label}{flag}\n  reason: {reason}\n  since:  {since:.0}\n  mode:   {mode}{undo}{jobs}")
 }

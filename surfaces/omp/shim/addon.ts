@@ -27,7 +27,7 @@ export interface Ticket {
 
 export interface Realm {
   watch(show: (view: View) => void): { first(): View; stop(): void };
-  slash(line: string, cwd: string): Promise<{ text: string; level: string }>;
+  slash(line: string, cwd: string): Promise<{ text: string; level: string; forModel?: string }>;
   offer(): { title: string; options: string[] } | null;
   answer(title: string, choice: string | undefined): Promise<string | null>;
   selecting(): { select(input: Json, cwd: string): Promise<{ text: string }>; cancel(): void };

@@ -91,15 +91,18 @@ export default function plugin(pi: Pi, options: Options = {}): void {
   if (shared.addon) offerSelection(pi, shared.addon, attach, options);
 
   pi.registerCommand("realm", {
-    description: "The sandbox: status, retry, doctor, allow, revoke, why, jobs",
+    description: "The sandbox: status, retry, doctor, allow, revoke, why, jobs, log, diff, undo, redo",
     getArgumentCompletions(start) {
       const completions = shared.addon?.complete(start);
       return completions?.length ? completions : null;
     },
     async handler(line, context) {
       const realm = attach(context);
-      const { text, level } =
-        typeof realm === "string" ? { text: realm, level: "error" } : await realm.slash(line, context.cwd);
+      const { text, level, forModel } =
+        typeof realm === "string"
+          ? { text: realm, level: "error", forModel: undefined }
+          : await realm.slash(line, context.cwd);
+      if (forModel) pi.sendMessage({ customType: "realm-undo", content: forModel, display: false });
       if (context.hasUI) context.ui.notify(text, level);
       else console.error(text);
     },

@@ -52,6 +52,8 @@ export interface Pi {
       handler(line: string, context: Context): Promise<void>;
     },
   ): void;
+  /** Adds to the conversation. It starts no turn, and steers one that is under way. */
+  sendMessage(message: { customType: string; content: string; display: boolean }): void;
   pi: { VERSION: string; ExtensionToolWrapper?: { prototype: ToolWrapper } };
 }
 

@@ -89,7 +89,8 @@ impl Call {
                 texts(&self.input["paths"]).for_each(|it| targets.search(it));
             }
             Class::Language => self.language(&mut targets),
-            Class::Shell | Class::Change => targets.needs.mutates = true,
+            Class::Shell => (targets.needs.mutates, targets.needs.is_wrapper) = (true, true),
+            Class::Change => targets.needs.mutates = true,
             Class::Eval if self.text("language") == "py" => targets.needs.mutates = true,
             Class::Eval => {
                 unchecked(&mut targets, "JavaScript eval", "Use Python eval, or run bun or node with `bash`")

@@ -11,6 +11,7 @@ use serde_json::json;
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::AbortHandle;
 
+use crate::confine::COMMAND_START;
 use crate::offer::Offers;
 
 /// A command that prints faster than OMP reads waits after this many chunks.
@@ -51,6 +52,8 @@ type Piece = (Vec<u8>, Option<Ending>);
 
 impl Command {
     pub fn start(session: Session, offers: Arc<Offers>, script: &str, run: ShellRun) -> Self {
+        let start = run.env.get(COMMAND_START).and_then(|start| start.parse().ok()).unwrap_or(0);
+        let title = script.get(start..).unwrap_or(script).to_owned();
         // OMP asks programs not to page or prompt, but adds direnv's variables too, which may hold tokens.
         let env = passed_variables(run.env.into_iter().map(|(name, value)| (name.into(), value.into())));
         let env: BTreeMap<_, _> =
@@ -69,7 +72,7 @@ impl Command {
         });
         let task = spawn(async move {
             let loan = offers.lend(&session).await;
-            let outcome = session.call_with_listener(call, listener).await;
+            let outcome = session.call_titled(call, listener, &title).await;
             loan.end().await;
             let (notes, ending) = conclude(outcome, &offers);
             let _ = pieces.send((notes.into(), Some(ending))).await;

@@ -18,6 +18,9 @@ use crate::class::Class;
 
 /// The shim knows a confined command by this variable.
 const SCRIPT: &str = "REALM_SCRIPT";
+/// Where in the script the command as written starts.
+pub const COMMAND_START: &str = "REALM_COMMAND_START";
+const SERVES_HOST: &str = "--serves-host";
 /// These choose the realm, so they are the session's whatever OMP passes on.
 const PINNED: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 const PORT_IS_OPEN: &str = "realm: the port is open";
@@ -25,7 +28,7 @@ const PORT_IS_OPEN: &str = "realm: the port is open";
 /// Makes the scripts through which OMP's own process handling reaches `realm exec`.
 pub struct Entrance {
     folder: PathBuf,
-    /// Runs the words that follow it inside the realm.
+    /// Ends in `realm exec`.
     prefix: String,
 }
 
@@ -50,7 +53,7 @@ impl Entrance {
         }
         // `env` would take a path with `=` in it for a variable.
         let (program, workspace) = (quoted_path(program), quoted_path(&layout.workspace));
-        prefix += &format!(r#" /bin/sh -c 'exec "$@"' realm {program} --workspace {workspace} exec --"#);
+        prefix += &format!(r#" /bin/sh -c 'exec "$@"' realm {program} --workspace {workspace} exec"#);
         Self { folder: layout.own.join("omp"), prefix }
     }
 
@@ -59,8 +62,9 @@ impl Entrance {
         match call.class() {
             Class::Shell => {
                 input["command"] = format!(r#""$REALM_ENTER" bash -c -- "${SCRIPT}""#).into();
-                let script = preamble(call, layout)? + call.text("command");
-                input["env"] = json!({ "REALM_ENTER": self.enter()?, "REALM_FOLDER": cwd, SCRIPT: script });
+                let preamble = preamble(call, layout)?;
+                let (start, script) = (preamble.len().to_string(), preamble + call.text("command"));
+                input["env"] = json!({ "REALM_ENTER": self.enter("")?, "REALM_FOLDER": cwd, SCRIPT: script, COMMAND_START: start });
                 // In the workspace, OMP would have direnv run its `.envrc` on the host.
                 input["cwd"] = self.folder.to_string_lossy().into();
             }
@@ -68,7 +72,7 @@ impl Entrance {
                 let script = preamble(call, layout)? + &await_port(&mut input) + r#"exec -- "$@""#;
                 let words = ["bash", "-c", &script, "hub", call.text("application")];
                 input["args"] = words.into_iter().chain(texts(&call.input["args"])).collect();
-                (input["application"], input["env"]) = (self.enter()?.into(), json!({}));
+                (input["application"], input["env"]) = (self.enter(SERVES_HOST)?.into(), json!({}));
                 input["cwd"] = cwd.into();
             }
             Class::Eval => return Ok(Confined { input: None, python: Some(self.python(call, layout)?) }),
@@ -77,8 +81,8 @@ impl Entrance {
         Ok(Confined { input: Some(input), python: None })
     }
 
-    fn enter(&self) -> Result<String, Refusal> {
-        self.script(&format!(r#"{} "$@""#, self.prefix))
+    fn enter(&self, option: &str) -> Result<String, Refusal> {
+        self.script(&format!(r#"{} {option} -- "$@""#, self.prefix))
     }
 
     /// OMP starts its kernel as `python -u FILE`, with a file in the host's temp folder.
@@ -96,7 +100,7 @@ impl Entrance {
     cp -- "$2" {output}/kernel-$$.py || exit
     set -- -u {OUTPUT_FOLDER}/kernel-$$.py
 fi
-{} /bin/sh -c {inside} python "$@""#,
+{} {SERVES_HOST} -- /bin/sh -c {inside} python "$@""#,
             self.prefix
         ))
     }

@@ -6,6 +6,7 @@ mod class;
 mod command;
 mod confine;
 pub mod context;
+mod history;
 mod offer;
 mod review;
 pub mod slash;
@@ -19,7 +20,7 @@ use std::sync::{Arc, Mutex, Once, PoisonError};
 use napi::bindgen_prelude::{spawn, within_runtime_if_available};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
-use realm_core::{Code, Mode, Phase, Refusal};
+use realm_core::{Code, Mode, Phase, Refusal, Status};
 use realm_engine::{Needs, Options, Session};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -100,13 +101,26 @@ impl Realm {
         self.started.call_once(|| self.session.start());
         let present = self.session.watch().borrow().clone();
         let first = View::of(&transitions.try_recv().unwrap_or(present));
+        let (mut progress, latest) = (self.session.first_checkpoint(), self.session.watch());
         let task = spawn(async move {
+            let mut files_shown = None;
             loop {
-                match transitions.recv().await {
-                    Ok(status) => _ = show.call(View::of(&status), ThreadsafeFunctionCallMode::NonBlocking),
-                    Err(RecvError::Lagged(_)) => {}
-                    Err(RecvError::Closed) => return,
-                }
+                let status = tokio::select! {
+                    biased;
+                    transition = transitions.recv() => match transition {
+                        Ok(status) => status,
+                        Err(RecvError::Lagged(_)) => continue,
+                        Err(RecvError::Closed) => return,
+                    },
+                    Ok(()) = progress.changed() => {
+                        let files = progress.borrow().filter(|files| *files > 0);
+                        if std::mem::replace(&mut files_shown, files) == files {
+                            continue;
+                        }
+                        Status { first_checkpoint_files: files, ..latest.borrow().clone() }
+                    }
+                };
+                show.call(View::of(&status), ThreadsafeFunctionCallMode::NonBlocking);
             }
         });
         Watch { first, task: task.abort_handle() }
@@ -138,7 +152,10 @@ impl Realm {
     pub async fn gate(&self, call: String) -> napi::Result<()> {
         let call: Call = parse(&call)?;
         if !self.needs(&call).only_observes() {
-            let (as_sent, needs) = (serde_json::json!({ "gate": call.as_sent() }), self.needs(&call));
+            let (as_sent, needs) = (
+                serde_json::json!({ "gate": call.as_sent() }),
+                Needs { is_wrapper: true, ..self.needs(&call) },
+            );
             self.session.admit(as_sent, needs).await.map_err(|it| refused(&it))?.finish(Ok(false));
         }
         Ok(())

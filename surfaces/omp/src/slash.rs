@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::view::{View, printable};
 
-const SUBCOMMANDS: [(&str, &str); 7] = [
+const SUBCOMMANDS: [(&str, &str); 11] = [
     ("status", "Tell whether the realm is active, why, and since when"),
     ("retry", "Start the realm if it is disconnected"),
     ("doctor", "Check that the sandbox can start here, and give the fix if it cannot"),
@@ -18,6 +18,10 @@ const SUBCOMMANDS: [(&str, &str); 7] = [
     ("revoke", "Take a grant back: KIND VALUE"),
     ("why", "Tell whether KIND VALUE is allowed, and which grant would allow it"),
     ("jobs", "List what runs in the realm"),
+    ("log", "List the calls, with what each changed"),
+    ("diff", "Show what a call changed: [ID] or --since ID"),
+    ("undo", "Revert a call: [ID] or --since ID, with --dry-run or --force"),
+    ("redo", "Reverse the last undo"),
 ];
 
 #[napi(object)]
@@ -25,6 +29,8 @@ pub struct Notice {
     pub text: String,
     /// `info`, `warning` or `error`.
     pub level: String,
+    /// What the model must know, since files are no longer as it left them.
+    pub for_model: Option<String>,
 }
 
 #[napi(object)]
@@ -52,6 +58,7 @@ pub async fn run(session: &Session, line: &str, cwd: &Path) -> Notice {
             (checks.iter().map(check).collect::<Vec<_>>().join("\n"), checks.iter().all(|check| check.ok))
         }
         "jobs" => (list(&session.jobs(), "no jobs"), true),
+        "log" | "diff" | "undo" | "redo" => return crate::history::run(session, line).await,
         "allow" | "revoke" | "why" => match grant(session, name, rest, cwd).await {
             Ok(text) => (text, true),
             Err(problem) => (printable(&problem.to_string()), false),
@@ -61,7 +68,13 @@ pub async fn run(session: &Session, line: &str, cwd: &Path) -> Notice {
             (format!("/realm has no {other:?}; it has {known}"), false)
         }
     };
-    Notice { text, level: if is_well { "info" } else { "warning" }.into() }
+    Notice::new(text, is_well)
+}
+
+impl Notice {
+    pub fn new(text: String, is_well: bool) -> Self {
+        Self { text, level: if is_well { "info" } else { "warning" }.into(), for_model: None }
+    }
 }
 
 async fn grant(

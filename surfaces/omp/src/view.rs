@@ -1,7 +1,8 @@
 //! What the user is shown.
 
 use napi_derive::napi;
-use realm_core::{Label, Status};
+pub use realm_core::printable;
+use realm_core::{Label, Status, first_checkpoint};
 
 /// The two status items.
 #[napi(object)]
@@ -20,14 +21,12 @@ impl View {
             (Label::Active, true) => ("🟡 !", " (degraded)"),
             (Label::Disconnected, _) => ("🔴 ✗", ""),
         };
+        let reason =
+            status.first_checkpoint_files.map_or_else(|| printable(&status.reason), first_checkpoint);
         // The time comes first, since a narrow terminal cuts the end off.
         Self {
             label: format!("{marker} {}{flag}", status.label),
-            detail: format!("{:.0} {}", status.last_transition_at, printable(&status.reason)),
+            detail: format!("{:.0} {reason}", status.last_transition_at),
         }
     }
-}
-
-pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }

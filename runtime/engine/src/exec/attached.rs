@@ -30,10 +30,12 @@ pub struct Attached {
     /// A folder outside the workspace stands for the workspace.
     pub cwd: PathBuf,
     pub timeout: Option<Duration>,
+    /// It runs beside the host's calls, as a Python kernel does, so history lays its changes to those.
+    pub serves_host: bool,
 }
 
 impl Exec {
-    pub async fn run_attached(mut self, _permit: Permit, attached: Attached) -> Result<Reply, Refusal> {
+    pub async fn run_attached(mut self, permit: Permit, attached: Attached) -> Result<Reply, Refusal> {
         let workspace = &self.context.layout.workspace;
         let cwd =
             Some(attached.cwd).filter(|cwd| cwd.starts_with(workspace)).unwrap_or_else(|| workspace.clone());
@@ -42,6 +44,9 @@ impl Exec {
             timeout: attached.timeout,
             limits: crate::policy::limits(&self.context.layout)?,
             in_background: false,
+            call: self.call.clone(),
+            is_warned: permit.warning().is_some(),
+            serves_host: attached.serves_host,
         };
 
         let signals = listen().map_err(stream_failed)?;

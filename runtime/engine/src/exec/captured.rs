@@ -25,12 +25,12 @@ const MAX_INLINE_SCRIPT_BYTES: usize = 100 << 10;
 impl Exec {
     pub async fn run(
         mut self,
-        _permit: Permit,
+        permit: Permit,
         args: ExecArgs,
         listener: Option<Listener>,
     ) -> Result<Reply, Refusal> {
         let stdin = input(args.stdin.as_deref()).map_err(stream_failed)?;
-        let job = self.job(args)?;
+        let job = self.job(args, &permit)?;
         if job.in_background {
             self.start_in_background(&job, stdin).await
         } else {
@@ -38,7 +38,7 @@ impl Exec {
         }
     }
 
-    fn job(&self, args: ExecArgs) -> Result<Job, Refusal> {
+    fn job(&self, args: ExecArgs, permit: &Permit) -> Result<Job, Refusal> {
         let context = &self.context;
         let cwd = match &args.cwd {
             Some(cwd) => context.files().resolve(Path::new(cwd))?.path,
@@ -57,6 +57,9 @@ impl Exec {
             timeout: timeout.or((!in_background).then_some(DEFAULT_TIMEOUT)),
             limits: crate::policy::limits(&context.layout)?,
             in_background,
+            call: self.call.clone(),
+            is_warned: permit.warning().is_some(),
+            serves_host: false,
         })
     }
 
@@ -65,7 +68,7 @@ impl Exec {
         if script.len() <= MAX_INLINE_SCRIPT_BYTES {
             return Ok(vec![shell.into(), "-c".into(), "--".into(), script]);
         }
-        let (mut file, path) = output::create(&self.context.layout, &format!("{}.sh", self.id))?;
+        let (mut file, path) = output::create(&self.context.layout, &format!("{}.sh", self.call.id))?;
         file.write_all(script.as_bytes())?;
         Ok(vec![shell.into(), path])
     }
@@ -82,7 +85,7 @@ impl Exec {
         drop((stdin, stdout_end, stderr_end));
 
         let context = self.context.clone();
-        let capture = |stream| Capture::new(&context.layout, format!("{}.{stream}", self.id), listener);
+        let capture = |stream| Capture::new(&context.layout, format!("{}.{stream}", self.call.id), listener);
         let (mut out, mut err) = (capture("stdout"), capture("stderr"));
         let pump = async {
             tokio::try_join!(stdout.pump(|chunk| out.push(chunk)), stderr.pump(|chunk| err.push(chunk)))
@@ -130,7 +133,7 @@ impl Exec {
 
     async fn start_in_background(&mut self, job: &Job, stdin: File) -> Result<Reply, Refusal> {
         let (log, log_path) =
-            output::create(&self.context.layout, &format!("{}.log", self.id)).map_err(stream_failed)?;
+            output::create(&self.context.layout, &format!("{}.log", self.call.id)).map_err(stream_failed)?;
         let (stream, end) = Stream::pipe().map_err(stream_failed)?;
         stream.hand_over(&self.link, Some(log.as_fd()), output::MAX_FILE_BYTES).await;
         let channel = self.submit(job, [stdin.as_fd(), end.as_fd(), end.as_fd()]).await?;

@@ -63,6 +63,8 @@ pub fn annotate(reply: &mut ExecReply, aftermath: Aftermath, messages: &str, cwd
             .filter(|rest| !rest.is_empty())
             .map(|rest| format!("{} more were refused.", rest.len())),
     );
+    sentences.extend(aftermath.recorded.note);
+    reply.not_undoable = aftermath.recorded.not_undoable;
     reply.note = (!sentences.is_empty()).then(|| sentences.join(" Also, "));
     reply.grant = denials.into_iter().find_map(|denial| denial.grant);
 }

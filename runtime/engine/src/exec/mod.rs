@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use realm_core::{Code, ExecReply, Refusal};
+use realm_history::Call;
 use realm_sandbox::{AsyncChannel, SpawnError};
 use tokio::sync::oneshot;
 
@@ -30,8 +31,8 @@ const KILL_PATIENCE: Duration = Duration::from_secs(3);
 pub struct Exec {
     pub context: Arc<Context>,
     pub link: Arc<Link>,
-    /// The call's id, which names its files.
-    pub id: String,
+    /// Its id also names its files.
+    pub call: Call,
     pub aborted: oneshot::Receiver<Refusal>,
 }
 
@@ -80,6 +81,7 @@ fn conclude(ending: Ending, job: &Job) -> Result<ExecReply, Refusal> {
             Err(Refusal::new(Code::LimitExceeded, error.to_string()))
         }
         Ending::NotStarted(error @ SpawnError::Sandbox(_)) => Err(unavailable(error)),
+        Ending::Refused(refusal) => Err(refusal),
         Ending::InBackground { .. } => Err(unavailable("the realm process gave an answer that does not fit")),
         Ending::TimedOut => {
             let limit = job.timeout.unwrap_or_default();

@@ -9,12 +9,13 @@ use rustix::io::Errno;
 use sha2::{Digest, Sha256};
 
 use super::{Files, edit, lock, replace, too_large};
+use crate::session::Span;
 
 /// The largest file that is edited or compared, since that holds it in memory.
 const MAX_EXISTING_BYTES: u64 = 64 << 20;
 
 impl Files<'_> {
-    pub fn write(&self, _permit: Permit, args: WriteArgs) -> Result<WriteReply, Refusal> {
+    pub fn write(&self, _permit: Permit, mut span: Span, args: WriteArgs) -> Result<WriteReply, Refusal> {
         let path = Path::new(&args.path);
         let explain = |refusal| self.explain(Kind::Write, path, refusal);
         if args.path.ends_with('/') {
@@ -49,8 +50,12 @@ impl Files<'_> {
             None => edit::apply(existing, &args.edits.unwrap_or_default())?,
         };
         place.check_writable(&content).map_err(explain)?;
-        replace::atomically(&mut place, &content).map_err(|error| Refusal::io(path, &error))?;
-        Ok(WriteReply { bytes: content.len() as u64, sha256: hex::encode(Sha256::digest(&content)) })
+        span.begin(Some(vec![locked]))?;
+        let replaced = replace::atomically(&mut place, &content).map_err(|error| Refusal::io(path, &error));
+        span.finish(replaced.is_ok());
+        let sha256 = hex::encode(Sha256::digest(&content));
+        let not_undoable = span.recorded().not_undoable;
+        replaced.map(|()| WriteReply { bytes: content.len() as u64, sha256, not_undoable })
     }
 }
 

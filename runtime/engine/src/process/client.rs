@@ -3,15 +3,19 @@
 use std::fs::File;
 use std::io;
 use std::rc::Rc;
+use std::time::Duration;
 
 use realm_sandbox::environment::Environment;
 use realm_sandbox::{AsyncChannel, Channel};
 use tokio::task::spawn_local;
 
-use super::job;
 use super::realm::{Client, End, Use};
+use super::{job, span};
 use crate::exec::pass_on_for_good;
 use crate::wire::{Greeting, Hello, Notice, Opening, Request, VERSION};
+
+/// How long a new session waits to hear whether checkpoints work again.
+const RETRY_PATIENCE: Duration = Duration::from_secs(1);
 
 pub async fn greet(client: Client) -> io::Result<()> {
     let Client { realm, channel } = &client;
@@ -42,18 +46,27 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
     let Client { realm, channel } = &client;
     let env = Rc::new(hello.env);
     realm.subscribe(&client);
-    channel
-        .send(
-            &Notice::Health { strength: realm.sandbox.strength.clone(), since: realm.since },
-            &[realm.sandbox.terminals()],
-        )
-        .await?;
-    // The first look at the workspace starts now. A command waits for it, and meets its failure again.
-    if !realm.is_accepted.get() {
-        let _ = realm.sandbox.prepare(&env).await;
+    let mut standing = realm.historian.standing.subscribe();
+    if standing.borrow().failure.is_some() {
+        let _ = tokio::time::timeout(RETRY_PATIENCE, spawn_local(Rc::clone(&realm.historian).retry())).await;
     }
+    let health = |checkpoints| Notice::Health {
+        strength: realm.sandbox.strength.clone(),
+        since: realm.since,
+        checkpoints,
+    };
+    let first = health(standing.borrow_and_update().clone());
+    channel.send(&first, &[realm.sandbox.terminals()]).await?;
     loop {
-        let (request, attached) = channel.receive().await?;
+        let (request, attached) = tokio::select! {
+            biased;
+            Ok(()) = standing.changed() => {
+                let notice = health(standing.borrow_and_update().clone());
+                channel.send(&notice, &[]).await?;
+                continue;
+            }
+            received = channel.receive() => received?,
+        };
         let mut attached = attached.into_iter();
         match (request, attached.next()) {
             (Request::Accept, _) => realm.is_accepted.set(true),
@@ -64,6 +77,12 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
             (Request::Exec, Some(socket)) => {
                 realm.sandbox.set_upstream(hello.upstream.clone());
                 spawn_local(job::run(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
+            }
+            (Request::Span, Some(socket)) => {
+                spawn_local(span::enclose(realm.begin_use(), Channel::new(socket).into_async()?));
+            }
+            (Request::Undo, Some(socket)) => {
+                spawn_local(span::undo(realm.begin_use(), Channel::new(socket).into_async()?));
             }
             (Request::Relay { limit }, Some(source)) => {
                 let target = attached.next().map(File::from);

@@ -20,6 +20,9 @@ const KILLED: u8 = 128 + Signal::KILL.as_raw() as u8;
 /// A caller who sends one of these wants all of the command gone, not only the part that obeys.
 const ENDING_SIGNALS: [Signal; 4] = [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT];
 
+/// After waiting this long for its checkpoint, a command first makes sure that it is still wanted.
+const LONG_WAIT: Duration = Duration::from_millis(20);
+
 struct Watch<'a> {
     running: Running,
     listing: Listing<'a>,
@@ -28,20 +31,47 @@ struct Watch<'a> {
     next_check: Instant,
     /// The limit that the command ran into.
     excess: Option<String>,
+    /// Its caller went away with no word.
+    is_orphaned: bool,
 }
 
 /// The realm process keeps the time, so a timeout holds even while the caller is suspended.
 pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io::Result<()> {
-    let (job, stdio): (Job, _) = channel.receive().await?;
+    let (mut job, stdio): (Job, _) = channel.receive().await?;
     let (timeout, limits, in_background) = (job.timeout, job.limits, job.in_background);
-    let running = match start(&realm, job, stdio, &env).await {
-        Ok(running) => running,
-        Err(error) => return channel.send(&(Ending::NotStarted(error), Aftermath::default()), &[]).await,
+    let (historian, is_job) = (&realm.historian, in_background || job.serves_host);
+    let asked = Instant::now();
+    let step = match historian.begin(std::mem::take(&mut job.call), job.is_warned).await {
+        Ok(step) => step,
+        Err(refusal) => return channel.send(&(Ending::Refused(refusal), Aftermath::default()), &[]).await,
     };
+    let started = if asked.elapsed() > LONG_WAIT && is_called_off(&channel).await {
+        Err(SpawnError::Sandbox("the command was called off before it started".into()))
+    } else {
+        start(&realm, job, stdio, &env).await
+    };
+    let running = match started {
+        Ok(running) => running,
+        Err(error) => {
+            historian.end(step, Some("not started".into()), false).await;
+            return channel.send(&(Ending::NotStarted(error), Aftermath::default()), &[]).await;
+        }
+    };
+    if is_job {
+        historian.end(step, Some("in the background".into()), true).await;
+    }
+    let mut has_job = is_job;
     let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let next_check = Instant::now() + CHECK_INTERVAL;
-    let mut watch =
-        Watch { running, listing: realm.jobs.listing(), limits, deadline, next_check, excess: None };
+    let mut watch = Watch {
+        running,
+        listing: realm.jobs.listing(),
+        limits,
+        deadline,
+        next_check,
+        excess: None,
+        is_orphaned: false,
+    };
     let answer = if in_background {
         watch.running.leave_to_itself();
         (Ending::InBackground { pid: watch.running.pid }, Aftermath::default())
@@ -49,12 +79,21 @@ pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io:
         let ending = watch.follow(&channel).await;
         watch.deadline = None;
         let (denials, attempts) = watch.running.conclude().await;
+        let result = match ending {
+            _ if realm.is_ending() => Some("ended with the realm".into()),
+            _ if watch.is_orphaned => None,
+            Ending::Exited(status) => Some(format!("exit {status}")),
+            _ => Some("timed out".into()),
+        };
+        has_job |= watch.running.lingers();
+        let recorded = historian.end(step, result, has_job).await;
         (
             ending,
             Aftermath {
                 denials,
                 attempts: attempts.into_iter().map(Into::into).collect(),
                 excess: watch.excess.take(),
+                recorded,
             },
         )
     };
@@ -71,7 +110,21 @@ pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io:
         watch.excess.inspect(|excess| watch.running.report_excess(excess));
     }
     watch.running.finish().await;
+    if let Some(step) = step.filter(|_| has_job) {
+        historian.job_ended(step).await;
+    }
     Ok(())
+}
+
+async fn is_called_off(channel: &AsyncChannel) -> bool {
+    match tokio::time::timeout(Duration::ZERO, channel.receive()).await {
+        Ok(Ok((Interrupt::Signal(signal), _))) => is_ending(signal),
+        received => received.is_ok(),
+    }
+}
+
+fn is_ending(signal: i32) -> bool {
+    ENDING_SIGNALS.iter().any(|it| it.as_raw() == signal)
 }
 
 async fn start(realm: &Use, job: Job, stdio: Vec<OwnedFd>, env: &Environment) -> Result<Running, SpawnError> {
@@ -99,11 +152,14 @@ impl Watch<'_> {
                 },
                 interrupt = channel.receive() => match interrupt {
                     Ok((Interrupt::Signal(signal), _)) => {
-                        may_linger &= !ENDING_SIGNALS.iter().any(|it| it.as_raw() == signal);
+                        may_linger &= !is_ending(signal);
                         self.running.signal(signal).await;
                     }
                     // The channel also closes when the caller dies, however it dies.
-                    Ok((Interrupt::Kill, _)) | Err(_) => break Ending::Exited(KILLED),
+                    killed => {
+                        self.is_orphaned = killed.is_err();
+                        break Ending::Exited(KILLED);
+                    }
                 },
             }
         };

@@ -2,8 +2,10 @@
 
 mod claim;
 mod client;
+mod historian;
 mod job;
 mod realm;
+mod span;
 
 use std::io;
 use std::os::fd::AsFd;
@@ -15,6 +17,8 @@ use rustix::process::Resource;
 use tokio::task::{LocalSet, spawn_local};
 
 use self::claim::Claim;
+use self::historian::Historian;
+pub(crate) use self::historian::folder as history_folder;
 use self::realm::Realm;
 use crate::jobs::Board;
 use crate::wire::{Greeting, Hello, Notice, Opening, VERSION};
@@ -65,7 +69,11 @@ async fn serve(
 ) -> io::Result<()> {
     let built = async {
         let (claim, launching) = launched?;
-        Ok(Realm::new(claim, launching.finish().await?, Board::new(&hello.layout)))
+        let sandbox = launching.finish().await?;
+        sandbox.witness_egress(crate::session::egress_witness(&hello.layout));
+        let historian = Historian::start(&hello.layout, &sandbox, hello.env.clone());
+        let historian = historian.map_err(|error| Step::RealmProcess.failed(error.to_string()))?;
+        Ok(Realm::new(claim, sandbox, historian, Board::new(&hello.layout)))
     };
     let realm = match built.await {
         Ok(realm) => Rc::new(realm),

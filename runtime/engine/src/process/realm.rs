@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use super::claim::Claim;
 use super::client;
+use super::historian::Historian;
 use crate::jobs::Board;
 use crate::wire::Notice;
 
@@ -28,6 +29,7 @@ pub struct Realm {
     /// First, so that a successor need not wait for the rest to be dropped.
     claim: Claim,
     pub sandbox: Rc<Sandbox>,
+    pub historian: Rc<Historian>,
     pub jobs: Board,
     pub since: Timestamp,
     pub is_accepted: Cell<bool>,
@@ -56,9 +58,10 @@ pub struct Client {
 }
 
 impl Realm {
-    pub fn new(claim: Claim, sandbox: Rc<Sandbox>, jobs: Board) -> Self {
+    pub fn new(claim: Claim, sandbox: Rc<Sandbox>, historian: Rc<Historian>, jobs: Board) -> Self {
         Self {
             sandbox,
+            historian,
             jobs,
             since: Timestamp::now(),
             is_accepted: Cell::new(false),
@@ -99,6 +102,7 @@ impl Realm {
             }
         }
         self.sandbox.shut_down().await;
+        self.historian.close().await;
         Ok(())
     }
 

@@ -30,6 +30,7 @@ pub struct Driver {
     pub context: Arc<Context>,
     pub status: watch::Sender<Status>,
     pub transitions: broadcast::Sender<Status>,
+    pub first_checkpoint: watch::Sender<Option<u64>>,
     pub only_looks_in: AtomicBool,
     runtime: Handle,
     inner: Mutex<Inner>,
@@ -66,6 +67,7 @@ impl Driver {
             context: Arc::new(context),
             status: watch::Sender::new(display_status(&state)),
             transitions: broadcast::Sender::new(UNREAD_TRANSITIONS),
+            first_checkpoint: watch::Sender::new(None),
             only_looks_in: AtomicBool::new(false),
             runtime: Handle::current(),
             answered: Notify::new(),
@@ -82,13 +84,22 @@ impl Driver {
     }
 
     pub async fn submit(self: &Arc<Self>, work: Work, as_sent: &Value) -> Outcome {
+        self.submit_titled(work, as_sent, None).await
+    }
+
+    pub async fn submit_titled(
+        self: &Arc<Self>,
+        work: Work,
+        as_sent: &Value,
+        title: Option<&str>,
+    ) -> Outcome {
         let (caller, answer) = oneshot::channel();
         let class = work.class();
         let call = {
             let mut inner = self.lock();
             inner.last_call += 1;
             let call = CallId(inner.last_call);
-            let record = self.context.recorder.describe(call, as_sent);
+            let record = self.context.recorder.describe(call, as_sent, title);
             inner
                 .calls
                 .insert(call, Pending { record, work: Some(work), abort: None, outcome: None, caller });
@@ -168,6 +179,9 @@ impl Driver {
             }
             Effect::TearDown(attempt) => {
                 inner.attempts.remove(&attempt).inspect(|tether| tether.task.abort());
+                if inner.attempts.is_empty() {
+                    self.first_checkpoint.send_replace(None);
+                }
                 return Some(Input::TornDown(attempt));
             }
             Effect::Arm(timer, after) => {
@@ -208,7 +222,11 @@ impl Driver {
         let means = Means {
             context: Arc::clone(&self.context),
             link,
-            id: pending.record.id.clone(),
+            call: permit
+                .as_ref()
+                .map(|_| self.context.recorder.for_history(&pending.record))
+                .unwrap_or_default(),
+            first_checkpoint: self.first_checkpoint.subscribe(),
             status,
             aborted,
         };
@@ -268,12 +286,16 @@ impl Driver {
             let _ = link.send(&Request::Accept, &[]).await;
         }
         let at = if self.only_looks_in.load(Ordering::Relaxed) { link.since } else { Timestamp::now() };
+        self.first_checkpoint.send_replace(link.checkpoints.borrow().progress);
         self.dispatch_at(&mut self.lock(), at, health());
         loop {
             match link.notice().await {
-                Ok(Notice::Health { strength, .. }) => {
+                Ok(Notice::Health { strength, checkpoints, .. }) => {
+                    let progress = checkpoints.progress;
                     link.strength.send_replace(strength);
+                    link.checkpoints.send_replace(checkpoints);
                     self.dispatch(health());
+                    self.first_checkpoint.send_replace(progress);
                 }
                 Ok(Notice::Failed(error)) => return self.failed(attempt, error),
                 Ok(Notice::Stopped) => {

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use realm_core::{Class, Code, Grant, Kind, Mode, Outcome, Permit, Refusal, Reply, Status};
+use realm_core::{Class, Code, Grant, Kind, Mode, Outcome, Permit, Refusal, Reply};
 use realm_sandbox::Denial;
 use realm_sandbox::destination::{Destination, Reach};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::work::{Work, on_files};
-use super::{Context, Session};
+use super::work::{Means, Work, on_files};
+use super::{Session, Span};
 use crate::files::Files;
 
 /// What a call of a host's tool would do. Paths are absolute, and the host's.
@@ -18,6 +18,8 @@ use crate::files::Files;
 pub struct Needs {
     /// It changes something or runs a program, whether or not `writes` can tell where.
     pub mutates: bool,
+    /// Whatever it changes goes through another call, which takes the checkpoints.
+    pub is_wrapper: bool,
     pub reads: Vec<PathBuf>,
     /// Each with as much of its new content as is known.
     pub writes: Vec<(PathBuf, Vec<u8>)>,
@@ -34,6 +36,7 @@ pub struct Leave {
     pub warning: Option<String>,
     /// Whether there is a sandbox to run programs in. Only advisory mode gives leave without one.
     pub has_sandbox: bool,
+    span: Option<Span>,
     ended: oneshot::Sender<Result<Reply, Refusal>>,
 }
 
@@ -67,6 +70,7 @@ impl Session {
 impl Leave {
     /// Takes whether the host's tool failed, or the refusal that stopped it on its way.
     pub fn finish(self, failed: Result<bool, Refusal>) {
+        self.span.into_iter().for_each(|mut span| span.finish(failed == Ok(false)));
         let _ = self.ended.send(failed.map(|failed| Reply::Hosted { failed }));
     }
 }
@@ -75,6 +79,12 @@ impl Needs {
     /// Whether the call is one that no state of the realm holds back.
     pub fn only_observes(&self) -> bool {
         !self.mutates && self.writes.is_empty() && self.unchecked.is_none()
+    }
+
+    /// The files that it changes, if it names them.
+    fn scope(&self, files: &Files<'_>) -> Option<Vec<PathBuf>> {
+        let resolved = self.writes.iter().map(|(path, _)| Some(files.resolve(path).ok()?.path));
+        resolved.collect::<Option<Vec<_>>>().filter(|paths| !paths.is_empty() && self.unchecked.is_none())
     }
 
     fn check(&self, files: &Files<'_>) -> Result<(), Refusal> {
@@ -93,15 +103,11 @@ impl Hosted {
         if self.needs.only_observes() { Class::Observe } else { Class::Change }
     }
 
-    pub async fn run(
-        self,
-        permit: Option<Permit>,
-        context: Arc<Context>,
-        status: Status,
-    ) -> Result<Reply, Refusal> {
-        let Self { needs, host } = self;
+    pub async fn run(self, permit: Option<Permit>, mut means: Means) -> Result<Reply, Refusal> {
+        let (Self { needs, host }, context) = (self, Arc::clone(&means.context));
+        let (mode, has_sandbox) = (means.status.mode, means.status.state.is_up());
         let mut warning = permit.as_ref().and_then(Permit::warning).map(str::to_owned);
-        match (&needs.unchecked, status.mode) {
+        match (&needs.unchecked, mode) {
             (None, _) => {}
             (Some(why), Mode::Required) => {
                 return Err(Refusal::new(Code::PolicyDenied, format!("off in required mode: {why}")));
@@ -110,13 +116,21 @@ impl Hosted {
                 warning.get_or_insert(format!("the call went ahead because the mode is advisory, but {why}"));
             }
         }
-        if needs.reads.is_empty() && needs.writes.is_empty() {
+        let mut span = match permit.filter(|_| !needs.is_wrapper) {
+            Some(permit) => Some(Span::prepare(&mut means, &permit).await?),
+            None => None,
+        };
+        if needs.reads.is_empty() && needs.writes.is_empty() && span.is_none() {
             needs.check(&context.files())?;
         } else {
-            on_files(context, move |files| needs.check(files)).await?;
+            let begin = move |files: &Files<'_>| {
+                needs.check(files)?;
+                span.as_mut().map(|span| span.begin(needs.scope(files))).transpose().map(|_| span)
+            };
+            span = on_files(context, begin).await?;
         }
         let (ended, end) = oneshot::channel();
-        let _ = host.send(Leave { warning, has_sandbox: status.state.is_up(), ended });
+        let _ = host.send(Leave { warning, has_sandbox, span, ended });
         end.await.unwrap_or_else(|_| Err(Refusal::new(Code::Cancelled, "the host did not tell how it ended")))
     }
 }

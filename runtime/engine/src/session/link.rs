@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use super::Context;
 use crate::process::REALM_ARGUMENT;
-use crate::wire::{self, Greeting, Hello, Notice, Opening, Request, VERSION};
+use crate::wire::{self, Greeting, Hello, Notice, Opening, Request, Standing, VERSION};
 
 const MAX_PAUSE: Duration = Duration::from_millis(200);
 const DOWN_PATIENCE: Duration = Duration::from_secs(10);
@@ -25,6 +25,7 @@ pub struct Link {
     pub since: Timestamp,
     /// The latest that was reported.
     pub strength: watch::Sender<Strength>,
+    pub checkpoints: watch::Sender<Standing>,
     reports: AtomicU32,
     channel: AsyncChannel,
     terminals: OwnedFd,
@@ -58,9 +59,10 @@ impl Link {
         };
         let (notice, mut attached) = channel.receive().await.map_err(|error| failed(error.to_string()))?;
         match (notice, attached.pop()) {
-            (Notice::Health { strength, since }, Some(terminals)) => Ok(Self {
+            (Notice::Health { strength, since, checkpoints }, Some(terminals)) => Ok(Self {
                 since,
                 strength: watch::Sender::new(strength),
+                checkpoints: watch::Sender::new(checkpoints),
                 reports: AtomicU32::new(0),
                 channel,
                 terminals,
@@ -73,6 +75,7 @@ impl Link {
     /// A new report for the core, by the policy as it stands.
     pub(super) fn health(&self, attempt: Attempt, layout: &Layout) -> Input {
         let gap = crate::gaps::unaccepted(layout, &self.strength.borrow());
+        let gap = gap.or_else(|| self.checkpoints.borrow().failure.clone());
         Input::Health { attempt, report: self.reports.fetch_add(1, Ordering::Relaxed), gap }
     }
 

@@ -3,10 +3,12 @@
 mod context;
 mod driver;
 mod granting;
+mod history;
 mod hosted;
 mod link;
 mod record;
 mod selecting;
+mod span;
 mod work;
 
 use std::io;
@@ -25,6 +27,8 @@ use self::driver::Driver;
 pub use self::granting::Verdict;
 pub use self::hosted::{Leave, Needs};
 pub(crate) use self::link::Link;
+pub(crate) use self::record::egress_witness;
+pub(crate) use self::span::Span;
 use self::work::Work;
 use crate::wire::Request;
 use crate::{Attached, LayoutError, Listener, Progress};
@@ -102,6 +106,11 @@ impl Session {
     /// Like [`Self::call`], and passes on a command's output as it comes.
     pub async fn call_with_listener(&self, call: Value, listener: Listener) -> Outcome {
         self.driver.submit(Work::new(Call::parse(&call), Some(listener)), &call).await
+    }
+
+    /// Like [`Self::call_with_listener`], for a call that wraps what the history should show as `title`.
+    pub async fn call_titled(&self, call: Value, listener: Listener, title: &str) -> Outcome {
+        self.driver.submit_titled(Work::new(Call::parse(&call), Some(listener)), &call, Some(title)).await
     }
 
     /// `exec` with this process's own streams, terminal and signals. The reply holds no output but Realm's own note.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use realm_core::{Call, Class, Code, Permit, Refusal, Reply, Status};
-use tokio::sync::oneshot;
+use realm_history::Undo;
+use tokio::sync::{oneshot, watch};
 
 use super::hosted::Hosted;
-use super::{Context, Link};
+use super::{Context, Link, Span, history};
 use crate::exec::Exec;
 use crate::files::Files;
 use crate::{Attached, Listener};
@@ -15,6 +16,7 @@ pub enum Work {
     Call(Call, Option<Listener>),
     Attached(Attached),
     Hosted(Hosted),
+    Undo(Undo),
     /// Goes through the core too, so that it is answered and audited like any other.
     Invalid(Refusal),
 }
@@ -23,9 +25,26 @@ pub enum Work {
 pub struct Means {
     pub context: Arc<Context>,
     pub link: Option<Arc<Link>>,
-    pub id: String,
+    /// How the history shows it.
+    pub call: realm_history::Call,
+    pub first_checkpoint: watch::Receiver<Option<u64>>,
     pub status: Status,
     pub aborted: oneshot::Receiver<Refusal>,
+}
+
+impl Means {
+    pub async fn await_first_checkpoint(&mut self) -> Result<(), Refusal> {
+        tokio::select! {
+            biased;
+            _ = self.first_checkpoint.wait_for(Option::is_none) => Ok(()),
+            Ok(refusal) = &mut self.aborted => Err(refusal),
+        }
+    }
+
+    async fn into_exec(mut self, link: Arc<Link>) -> Result<Exec, Refusal> {
+        self.await_first_checkpoint().await?;
+        Ok(Exec { context: self.context, link, call: self.call, aborted: self.aborted })
+    }
 }
 
 impl Work {
@@ -38,22 +57,29 @@ impl Work {
             Self::Call(call, _) => call.tool().class(),
             Self::Attached(_) => Class::Command,
             Self::Hosted(hosted) => hosted.class(),
-            Self::Invalid(_) => Class::Observe,
+            Self::Undo(undo) if !undo.dry_run => Class::Command,
+            Self::Undo(_) | Self::Invalid(_) => Class::Observe,
         }
     }
 
-    pub async fn run(self, permit: Option<Permit>, means: Means) -> Result<Reply, Refusal> {
-        let Means { context, link, id, status, aborted } = means;
-        let exec = |context, link| Exec { context, link, id, aborted };
+    pub async fn run(self, permit: Option<Permit>, mut means: Means) -> Result<Reply, Refusal> {
+        let (context, link) = (Arc::clone(&means.context), means.link.clone());
         match (self, permit, link) {
             (Self::Invalid(refusal), ..) => Err(refusal),
-            (Self::Hosted(hosted), permit, _) => hosted.run(permit, context, status).await,
+            (Self::Hosted(hosted), permit, _) => hosted.run(permit, means).await,
+            (Self::Undo(undo), permit, Some(_)) if permit.is_some() || undo.dry_run => {
+                history::undo(undo, means).await
+            }
             (Self::Call(Call::Status(_), _), _, link) => {
                 let footnote =
                     link.as_ref().map(|link| crate::gaps::footnote(&context.layout, &link.strength.borrow()));
-                let status = Status { reason: status.reason + &footnote.unwrap_or_default(), ..status };
+                let status =
+                    Status { reason: means.status.reason + &footnote.unwrap_or_default(), ..means.status };
                 let jobs = link.map(|_| crate::jobs::read(&context.layout)).into_iter().flatten();
-                Ok(Reply::Status(Status { jobs: jobs.filter(|job| job.background).collect(), ..status }))
+                let jobs = jobs.filter(|job| job.background).collect();
+                // A checkpoint that is over in a moment is not worth a word.
+                let first_checkpoint_files = means.first_checkpoint.borrow().filter(|files| *files > 0);
+                Ok(Reply::Status(Status { jobs, first_checkpoint_files, ..status }))
             }
             (Self::Call(Call::Read(args), _), ..) => {
                 on_files(context, move |files| files.read(&args)).await.map(Reply::Read)
@@ -62,13 +88,14 @@ impl Work {
                 on_files(context, move |files| files.list(&args)).await.map(Reply::List)
             }
             (Self::Call(Call::Write(args), _), Some(permit), _) => {
-                on_files(context, move |files| files.write(permit, args)).await.map(Reply::Write)
+                let span = Span::prepare(&mut means, &permit).await?;
+                on_files(context, move |files| files.write(permit, span, args)).await.map(Reply::Write)
             }
             (Self::Call(Call::Exec(args), listener), Some(permit), Some(link)) => {
-                exec(context, link).run(permit, args, listener).await
+                means.into_exec(link).await?.run(permit, args, listener).await
             }
             (Self::Attached(attached), Some(permit), Some(link)) => {
-                exec(context, link).run_attached(permit, attached).await
+                means.into_exec(link).await?.run_attached(permit, attached).await
             }
             _ => Err(Refusal::new(
                 Code::SandboxUnavailable,

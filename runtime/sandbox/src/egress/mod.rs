@@ -33,8 +33,11 @@ const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 const MAX_NAMES: usize = 4096;
 const RELAY_BUFFER_BYTES: usize = 256 << 10;
 
+type Witness = Box<dyn Fn(&str, u16, Option<&io::Error>)>;
+
 pub(crate) struct Egress {
     pub upstream: RefCell<Upstream>,
+    pub witness: RefCell<Option<Witness>>,
     supervisor: Rc<Supervisor>,
     network: Network,
     grants: RefCell<Grants>,
@@ -72,6 +75,7 @@ impl Egress {
     pub fn start(supervisor: Rc<Supervisor>, network: Network) -> Rc<Self> {
         let egress = Rc::new(Self {
             upstream: RefCell::default(),
+            witness: RefCell::default(),
             supervisor,
             network,
             grants: RefCell::default(),
@@ -188,7 +192,9 @@ impl Egress {
 
     async fn dial(self: Rc<Self>, host: String, port: u16, reach: Reach) -> io::Result<TcpStream> {
         let upstream = self.upstream.borrow().clone();
-        dial::dial(&host, port, reach, &upstream).await.inspect_err(|error| {
+        let dialled = dial::dial(&host, port, reach, &upstream).await;
+        self.witness.borrow().iter().for_each(|witness| witness(&host, port, dialled.as_ref().err()));
+        dialled.inspect_err(|error| {
             let (rule, grant) = match (error.kind(), reach) {
                 (io::ErrorKind::PermissionDenied, Reach::Public) => (
                     "a wildcard does not reach a private address".into(),

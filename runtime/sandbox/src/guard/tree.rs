@@ -108,7 +108,12 @@ impl Tree {
         let mut buffer = [MaybeUninit::uninit(); 16 << 10];
         let mut events = inotify::Reader::new(inotify, &mut buffer);
         let mut renamed_from_interest = None;
-        while let Ok(event) = events.next() {
+        // A busy writer could keep the queue from ever emptying, so only what waits now is due.
+        let mut due_bytes = rustix::io::ioctl_fionread(inotify).unwrap_or(u64::MAX);
+        while (due_bytes > 0 || !events.is_buffer_empty())
+            && let Ok(event) = events.next()
+        {
+            due_bytes = due_bytes.saturating_sub(size_of::<[u32; 4]>() as u64);
             let what = event.events();
             if what.contains(ReadFlags::QUEUE_OVERFLOW) {
                 self.unseen.insert(PathBuf::new());

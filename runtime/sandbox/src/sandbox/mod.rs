@@ -62,6 +62,11 @@ impl Sandbox {
         self.egress.upstream.replace(upstream);
     }
 
+    /// Has `witness` told of each connection to a granted destination, and how it went.
+    pub fn witness_egress(&self, witness: impl Fn(&str, u16, Option<&io::Error>) + 'static) {
+        self.egress.witness.replace(Some(Box::new(witness)));
+    }
+
     /// Completes if the sandbox ends by itself.
     pub async fn lost(&self) {
         self.supervisor.ended().await;

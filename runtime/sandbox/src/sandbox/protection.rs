@@ -194,6 +194,11 @@ impl Sandbox {
         self.egress.apply(&self.protection.lock().await.shared.grants)
     }
 
+    /// Catches up with what the host and commands have changed.
+    pub async fn catch_up(self: &Rc<Self>) -> io::Result<()> {
+        self.settle(self.awaited.get() == 0).await
+    }
+
     pub(super) async fn settle(self: &Rc<Self>, is_at_rest: bool) -> io::Result<()> {
         self.settle_with(&mut *self.protection.lock().await, is_at_rest).await
     }

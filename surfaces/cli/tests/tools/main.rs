@@ -7,6 +7,7 @@ mod guard;
 mod paths;
 #[path = "../support/mod.rs"]
 mod support;
+mod undo;
 mod write;
 
 use realm_core::{Outcome, Phase};

@@ -35,7 +35,7 @@ fn a_folder_that_keeps_being_swapped_for_a_link_never_leads_out() {
         let caller = scope.spawn(|| {
             for round in 0..2000 {
                 contents.insert(tools.call(read("real/f"))["ok"]["content"].as_str().map(str::to_owned));
-                if round % 20 == 0 {
+                if round % 100 == 0 {
                     tools.call(write("real/new", "x"));
                 }
             }

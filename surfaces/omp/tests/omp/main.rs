@@ -8,6 +8,7 @@ mod grants;
 mod packaging;
 mod status;
 mod terminal;
+mod undo;
 
 use std::path::{Path, PathBuf};
 

@@ -52,7 +52,7 @@ impl StandIn {
     pub fn report(&self, gap: bool) {
         let gaps = gap.then_some(Gap::Landlock).into_iter().collect();
         let strength = Strength { tier: Tier::Namespaces, gaps, landlock_abi: 1, has_broker: true };
-        self.tell(&Notice::Health { strength, since: Timestamp::now() });
+        self.tell(&Notice::Health { strength, since: Timestamp::now(), checkpoints: Default::default() });
     }
 
     pub fn fail_to_start(&self) {

@@ -1,0 +1,212 @@
+//! Looks at one folder, and stores the content that is new. Many threads do this at once.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use globset::GlobSet;
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
+use rustix::io::Errno;
+
+use crate::coverage::{Guarded, is_rebuildable};
+use crate::git;
+use crate::roots::Roots;
+use crate::scan::{Reach, Task};
+use crate::store::Store;
+use crate::tree::{self, Name, Node, Stamp, Tree, as_path};
+use crate::version::{Id, LeftOut, Version};
+use crate::watch::Watcher;
+
+/// With one more name, a longer path could not be opened.
+const MAX_FOLDER_PATH_BYTES: usize = 3800;
+
+pub struct Looker<'a> {
+    pub roots: &'a Roots,
+    pub tree: &'a Tree,
+    pub store: &'a Store,
+    pub watcher: &'a Watcher,
+    pub guarded: &'a dyn Guarded,
+    pub excluded: &'a GlobSet,
+    pub max_file_bytes: u64,
+    pub is_amid_commands: bool,
+    pub now_nanos: u64,
+    pub seen: &'a AtomicU64,
+}
+
+#[derive(Default)]
+pub struct Seen {
+    pub folder: PathBuf,
+    /// If the folder was listed: its watch, if it got one.
+    pub watch: Option<Option<i32>>,
+    pub news: Vec<(Name, Option<Node>)>,
+    /// Folders to look into next.
+    pub below: Vec<PathBuf>,
+    pub left_out: Vec<PathBuf>,
+    pub has_changed_link: bool,
+}
+
+impl Looker<'_> {
+    /// A folder that cannot be opened stays as it was last seen. If it is gone, its parent tells.
+    pub fn look(&self, folder: PathBuf, task: &Task) -> io::Result<Seen> {
+        let mut seen = Seen { folder, ..Seen::default() };
+        let handle = match self.roots.open_folder(&seen.folder) {
+            Ok(handle) => handle,
+            Err(error) => return unless_ours(error).map(|()| seen),
+        };
+        let known = self.tree.entries(&seen.folder);
+        let mut names: BTreeSet<Name> = task.names.clone();
+        if task.reach != Reach::Names {
+            seen.watch = Some(self.watcher.add(handle.as_fd()));
+            for entry in Dir::read_from(&handle)?.map_while(Result::ok) {
+                names.extend(
+                    Some(entry.file_name().to_bytes())
+                        .filter(|it| !matches!(*it, b"." | b".."))
+                        .map(Name::from),
+                );
+            }
+            names.extend(
+                known
+                    .iter()
+                    .map(|(name, _)| name)
+                    .filter(|it| !names.contains(*it))
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            );
+            self.seen.fetch_add(names.len() as u64, Ordering::Relaxed);
+        }
+        for name in names {
+            let (old, is_named) = (tree::find(known, &name), task.names.contains(&name));
+            let entry = Entry {
+                parent: handle.as_fd(),
+                path: seen.folder.join(as_path(&name)),
+                name: as_path(&name),
+                old,
+            };
+            let new = match rustix::fs::statat(&handle, entry.name, AtFlags::SYMLINK_NOFOLLOW) {
+                Ok(stat) => self.node(&entry, &stat, is_named)?,
+                Err(Errno::NOENT) => None,
+                Err(error) => unless_ours(error).map(|()| old.copied())?,
+            };
+            let is_news = old != new.as_ref();
+            seen.has_changed_link |=
+                is_news && is_named && old.iter().copied().chain(&new).any(|it| it.version.is_linked);
+            if let Some(Node { version, .. }) = new.filter(|it| it.version.is_folder())
+                && (is_news || is_named || task.reach == Reach::Subtree)
+            {
+                match version.left_out {
+                    None => seen.below.push(entry.path),
+                    Some(LeftOut::Rebuildable | LeftOut::Excluded) => seen.left_out.push(entry.path),
+                    Some(_) => {}
+                }
+            }
+            seen.news.extend(is_news.then_some((name, new)));
+        }
+        Ok(seen)
+    }
+
+    /// Sockets and devices hold nothing, and do not count.
+    fn node(&self, entry: &Entry<'_>, stat: &Stat, is_named: bool) -> io::Result<Option<Node>> {
+        let kind = FileType::from_raw_mode(stat.st_mode);
+        let stamp = match kind {
+            FileType::RegularFile | FileType::Symlink => Stamp::new(stat, self.now_nanos),
+            FileType::Directory | FileType::Fifo => Stamp { content: stat.st_ino, changed: 1 },
+            _ => return Ok(None),
+        };
+        let is_excluded = self.excluded.is_match(&entry.path);
+        let is_as_it_was = |old: &&Node| {
+            let is_kept = old.version.left_out.is_none() && !is_excluded;
+            is_kept && old.stamp.vouches_for(stamp) && old.version.mode == stat.st_mode && !is_named
+        };
+        // A folder that was empty may since have become a tool's.
+        if let Some(old) =
+            entry.old.filter(is_as_it_was).filter(|_| !is_folder(stat) || self.has_entries(entry))
+        {
+            return Ok(Some(*old));
+        }
+        let kept =
+            match if is_excluded { Some(LeftOut::Excluded) } else { self.reason_to_leave_out(entry, stat) } {
+                Some(reason) => Err(reason),
+                None => self.keep(entry, stat)?.ok_or(LeftOut::Unreadable),
+            };
+        let version = kept.unwrap_or_else(|reason| Version {
+            id: Id::of(&stamp.content.to_le_bytes()),
+            left_out: Some(reason),
+            ..Version::bare(stat.st_mode)
+        });
+        let version = match entry.old {
+            Some(old) if are_the_same(self.store, &entry.path, Some(old.version), Some(version)) => {
+                old.version
+            }
+            _ => Version { is_unjudged: self.is_amid_commands, ..version },
+        };
+        let is_linked = stat.st_nlink > 1 && !is_folder(stat);
+        Ok(Some(Node { version: Version { is_linked, ..version }, stamp }))
+    }
+
+    fn reason_to_leave_out(&self, entry: &Entry<'_>, stat: &Stat) -> Option<LeftOut> {
+        if self.guarded.hides(&self.roots.workspace.join(&entry.path)) {
+            Some(LeftOut::Secret)
+        } else if !is_folder(stat) {
+            (stat.st_size as u64 > self.max_file_bytes && !git::is_inside(&entry.path))
+                .then_some(LeftOut::TooLarge)
+        } else if entry.path.as_os_str().len() > MAX_FOLDER_PATH_BYTES {
+            Some(LeftOut::Unreadable)
+        } else {
+            // A folder that is kept stays so, or a command could plant a mark and then delete it for good.
+            let may_be = !self.has_entries(entry) && !git::is_inside(&entry.path);
+            (may_be && is_rebuildable(entry.parent, entry.name.as_os_str())).then_some(LeftOut::Rebuildable)
+        }
+    }
+
+    fn has_entries(&self, entry: &Entry<'_>) -> bool {
+        !self.tree.entries(&entry.path).is_empty()
+    }
+
+    /// None if it cannot be read.
+    fn keep(&self, entry: &Entry<'_>, stat: &Stat) -> io::Result<Option<Version>> {
+        let bare = Version::bare(stat.st_mode);
+        let stored = match bare.kind() {
+            FileType::Symlink => rustix::fs::readlinkat(entry.parent, entry.name, Vec::new())
+                .map(|target| self.store.put(target.as_bytes(), target.as_bytes().len() as u64)),
+            FileType::RegularFile => {
+                // It may have become a pipe since it was looked at.
+                let flags =
+                    OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+                rustix::fs::openat(entry.parent, entry.name, flags, Mode::empty())
+                    .map(|file| self.store.put(File::from(file), stat.st_size as u64))
+            }
+            _ => return Ok(Some(bare)),
+        };
+        match stored {
+            Ok(stored) => Ok(stored?.ok().map(|(id, size)| Version { id, size, ..bare })),
+            Err(error) => unless_ours(error).map(|()| None),
+        }
+    }
+}
+
+struct Entry<'a> {
+    parent: BorrowedFd<'a>,
+    path: PathBuf,
+    name: &'a Path,
+    old: Option<&'a Node>,
+}
+
+/// Equal, or two states of git's index that stage the same.
+pub fn are_the_same(store: &Store, path: &Path, one: Option<Version>, other: Option<Version>) -> bool {
+    let content = |version: Option<Version>| store.content(&version?).ok();
+    one == other
+        || git::is_index(path)
+            && content(one).zip(content(other)).is_some_and(|(one, other)| git::stage_the_same(&one, &other))
+}
+
+fn is_folder(stat: &Stat) -> bool {
+    FileType::from_raw_mode(stat.st_mode) == FileType::Directory
+}
+
+/// A shortage in this process says nothing of the file, and must fail the checkpoint.
+fn unless_ours(error: Errno) -> io::Result<()> {
+    if matches!(error, Errno::MFILE | Errno::NFILE | Errno::NOMEM) { Err(error.into()) } else { Ok(()) }
+}

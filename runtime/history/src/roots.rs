@@ -1,0 +1,62 @@
+//! The folders that checkpoints cover. Commands can write them, so every path is opened beneath a handle.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
+
+pub struct Roots {
+    pub workspace: PathBuf,
+    /// The workspace has the empty path, and a repository outside it an absolute one.
+    handles: Vec<(PathBuf, OwnedFd)>,
+}
+
+impl Roots {
+    /// A repository that is gone is passed over.
+    pub fn open(workspace: &Path, repositories: impl IntoIterator<Item = PathBuf>) -> io::Result<Self> {
+        let open = |path: &Path| {
+            let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+            rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+        };
+        let mut handles = vec![(PathBuf::new(), open(workspace)?)];
+        handles.extend(repositories.into_iter().filter_map(|path| open(&path).ok().map(|it| (path, it))));
+        Ok(Self { workspace: workspace.to_owned(), handles })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.handles.iter().map(|(path, _)| path.as_path())
+    }
+
+    pub fn is_root(&self, path: &Path) -> bool {
+        self.paths().any(|root| root == path)
+    }
+
+    /// The path by which history knows an absolute one.
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.workspace).unwrap_or(path)
+    }
+
+    pub fn root_of(&self, path: &Path) -> Option<&Path> {
+        self.find(path).map(|(root, _)| root.as_path())
+    }
+
+    /// Follows no link, the last name included.
+    pub fn open_beneath(&self, path: &Path, flags: OFlags) -> rustix::io::Result<OwnedFd> {
+        let (root, handle) = self.find(path).ok_or(Errno::NOENT)?;
+        let rest = Path::new(".").join(path.strip_prefix(root).unwrap_or(path));
+        let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        rustix::fs::openat2(handle, rest, flags | OFlags::CLOEXEC, Mode::empty(), resolve)
+    }
+
+    pub fn open_folder(&self, path: &Path) -> rustix::io::Result<OwnedFd> {
+        self.open_beneath(path, OFlags::RDONLY | OFlags::DIRECTORY)
+    }
+
+    fn find(&self, path: &Path) -> Option<&(PathBuf, OwnedFd)> {
+        self.handles
+            .iter()
+            .find(|(root, _)| root.is_absolute() == path.is_absolute() && path.starts_with(root))
+    }
+}

@@ -1,0 +1,173 @@
+//! Brings the tree up to date with the workspace, from the top down, and tells what has changed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant, SystemTime};
+
+use globset::GlobSet;
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+
+use crate::coverage::{Guarded, Settings};
+use crate::look::{Looker, Seen};
+use crate::roots::Roots;
+use crate::store::Store;
+use crate::tree::{self, Name, Tree};
+use crate::version::{Change, LeftOut};
+use crate::watch::Watcher;
+
+/// With fewer folders at one depth, starting threads costs more than it saves.
+const MIN_PARALLEL_FOLDERS: usize = 32;
+const MAX_THREADS: usize = 8;
+const LEFT_OUT_WATCHES_AT_ONCE: usize = 128;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    #[default]
+    Names,
+    Folder,
+    Subtree,
+}
+
+#[derive(Default)]
+pub struct Task {
+    /// These are read again whatever their stamps say.
+    pub names: BTreeSet<Name>,
+    pub reach: Reach,
+}
+
+/// The folders to look at, by their depth.
+#[derive(Default)]
+pub struct Agenda {
+    tasks: BTreeMap<usize, HashMap<PathBuf, Task>>,
+    has_all: bool,
+}
+
+impl Agenda {
+    pub fn add(&mut self, folder: PathBuf, reach: Reach) {
+        let task = self.task(folder);
+        task.reach = task.reach.max(reach);
+    }
+
+    pub fn add_all(&mut self, roots: &Roots) {
+        self.has_all = true;
+        roots.paths().for_each(|root| self.add(root.to_owned(), Reach::Subtree));
+    }
+
+    pub fn add_name(&mut self, folder: &Path, name: &[u8]) {
+        self.task(folder.to_owned()).names.insert(name.into());
+    }
+
+    pub fn add_path(&mut self, path: &Path) {
+        path.parent()
+            .zip(path.file_name())
+            .inspect(|(folder, name)| self.add_name(folder, &tree::name(name)));
+    }
+
+    fn task(&mut self, folder: PathBuf) -> &mut Task {
+        self.tasks.entry(folder.components().count()).or_default().entry(folder).or_default()
+    }
+}
+
+pub struct Scanner {
+    pub roots: Roots,
+    pub tree: Tree,
+    pub store: Store,
+    pub watcher: Watcher,
+    pub agenda: Agenda,
+    pub settings: Settings,
+    pub excluded: GlobSet,
+    /// Counts entries, for those who wait.
+    pub seen: Arc<AtomicU64>,
+    /// When everything was last looked at, and how long that took.
+    pub last_full: (Instant, Duration),
+}
+
+impl Scanner {
+    pub fn is_up_to_date(&mut self) -> bool {
+        self.watcher.drain(&self.roots, &mut self.agenda);
+        self.agenda.tasks.is_empty() && self.watcher.touched.is_empty()
+    }
+
+    pub fn add_all(&mut self) {
+        self.agenda.add_all(&self.roots);
+    }
+
+    /// All content is in the store when it returns.
+    pub fn scan(
+        &mut self,
+        guarded: &dyn Guarded,
+        is_amid_commands: bool,
+        mut tell: impl FnMut(Change),
+    ) -> io::Result<()> {
+        self.watcher.drain(&self.roots, &mut self.agenda);
+        let started = Instant::now();
+        let mut pool = None;
+        while let Some((_, mut tasks)) = self.agenda.tasks.pop_first() {
+            let is_covered =
+                |folder: &Path| self.tree.version(folder).is_some_and(|it| it.is_covered_folder());
+            tasks.retain(|folder, _| self.roots.is_root(folder) || is_covered(folder));
+            let looker = self.looker(guarded, is_amid_commands);
+            let look = |(folder, task): (PathBuf, Task)| looker.look(folder, &task);
+            if tasks.len() >= MIN_PARALLEL_FOLDERS && pool.is_none() {
+                let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+                pool = ThreadPoolBuilder::new().num_threads(threads).build().ok();
+            }
+            let seen: io::Result<Vec<_>> = match &pool {
+                Some(pool) => pool.install(|| tasks.into_par_iter().map(look).collect()),
+                None => tasks.into_iter().map(look).collect(),
+            };
+            seen?.into_iter().for_each(|seen| self.take_in(seen, &mut tell));
+        }
+        if std::mem::take(&mut self.agenda.has_all) {
+            self.last_full = (Instant::now(), started.elapsed());
+        }
+        self.watch_left_out();
+        self.store.flush()
+    }
+
+    pub fn watch_left_out(&mut self) {
+        self.watcher.watch_left_out(&self.roots, LEFT_OUT_WATCHES_AT_ONCE);
+    }
+
+    fn looker<'a>(&'a self, guarded: &'a dyn Guarded, is_amid_commands: bool) -> Looker<'a> {
+        let Self { roots, tree, store, watcher, excluded, seen, .. } = self;
+        let now_nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let max_file_bytes = self.settings.max_file_bytes;
+        Looker {
+            roots,
+            tree,
+            store,
+            watcher,
+            guarded,
+            excluded,
+            max_file_bytes,
+            is_amid_commands,
+            now_nanos,
+            seen,
+        }
+    }
+
+    fn take_in(&mut self, seen: Seen, tell: &mut impl FnMut(Change)) {
+        let Seen { folder, watch, news, below, left_out, mut has_changed_link } = seen;
+        watch.inspect(|watch| self.watcher.note(&folder, *watch));
+        // What the user has just excluded was not deleted.
+        for (name, node) in &news {
+            if node.is_some_and(|it| it.version.left_out == Some(LeftOut::Excluded)) {
+                self.tree.forget(&folder.join(tree::as_path(name)), &mut drop);
+            }
+        }
+        self.tree.update(&folder, news, &mut |change| {
+            has_changed_link |= [change.before, change.after].iter().flatten().any(|it| it.is_linked);
+            tell(change);
+        });
+        below.into_iter().for_each(|folder| self.agenda.add(folder, Reach::Subtree));
+        left_out.into_iter().for_each(|folder| self.watcher.note_left_out(folder));
+        if has_changed_link && !self.agenda.has_all {
+            self.add_all();
+        }
+    }
+}
