@@ -1,11 +1,9 @@
 //! A closer look at one file: where the request's terms and phrases stand in it.
 
-use std::ops::Range;
-
 use crate::index::Digest;
 use crate::query::Query;
 use crate::text::vocabulary::Vocabulary;
-use crate::text::{terms, words};
+use crate::text::terms::{self, Term};
 use crate::tree::{Stamp, Tree, unmarked};
 
 /// This many pairs of words in a row are a quotation, as of an error message.
@@ -42,13 +40,22 @@ pub struct Pair {
 #[derive(Default)]
 pub struct Reader {
     vocabulary: Vocabulary<Word>,
-    terms: Vec<u16>,
+    known: Known,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
+struct Known {
+    terms: Vec<u16>,
+    split: Vec<Term>,
+}
+
+#[derive(Clone, Copy, Default)]
 struct Word {
-    whole: Option<u16>,
-    terms: Range<u32>,
+    /// Its stretch of the known terms.
+    start: u32,
+    count: u16,
+    /// The first of those is the word as a whole.
+    is_wanted: bool,
 }
 
 impl Reader {
@@ -61,26 +68,21 @@ impl Reader {
         let (mut bytes, stamp) = tree.read(&file.path, limit)?;
         let is_whole = bytes.len() as u64 == stamp.size;
         bytes.drain(..bytes.len() - unmarked(&bytes).len());
-        let (mut hits, mut pairs, mut split) = (Vec::new(), Vec::<Pair>::new(), Vec::new());
+        let (mut hits, mut pairs) = (Vec::new(), Vec::<Pair>::new());
         let mut line_ends = memchr::memchr_iter(b'\n', &bytes).peekable();
         let (mut line, mut before, mut run) = (0, None, 0);
-        words::for_each(&bytes, |range| {
-            let word = self.vocabulary.look_up(&bytes, range.clone(), |word| {
-                split.clear();
-                terms::split(word, &mut split);
-                let start = self.terms.len() as u32;
-                self.terms.extend(split.iter().filter_map(|term| query.numbers.get(*term)));
-                let whole = split.first().and_then(|term| query.numbers.get(*term)).copied();
-                Word { whole, terms: start..self.terms.len() as u32 }
-            });
-            let terms = std::mem::replace(&mut before, word.whole).zip(word.whole);
-            if word.terms.is_empty() {
-                return run = 0;
+        let learn = |known: &mut Known, word: &[u8]| known.learn(query, word);
+        self.vocabulary.for_each(&bytes, &mut self.known, learn, |known, range, word| {
+            if word.count == 0 {
+                return (before, run) = (None, 0);
             }
+            let wanted = &known.terms[word.start as usize..][..word.count.into()];
+            let whole = word.is_wanted.then_some(wanted[0]);
+            let terms = std::mem::replace(&mut before, whole).zip(whole);
             while line_ends.next_if(|end| *end < range.start).is_some() {
                 line += 1;
             }
-            hits.extend(word.terms.clone().map(|at| Hit { line, term: self.terms[at as usize] }));
+            hits.extend(wanted.iter().map(|&term| Hit { line, term }));
             let Some((terms, &number)) = terms.and_then(|it| Some((it, query.pairs.get(&it)?))) else {
                 return run = 0;
             };
@@ -91,6 +93,17 @@ impl Reader {
             }
         });
         Some(Reading { bytes, is_whole, stamp, hits, pairs })
+    }
+}
+
+impl Known {
+    fn learn(&mut self, query: &Query<'_>, word: &[u8]) -> Word {
+        self.split.clear();
+        terms::split(word, &mut self.split);
+        let start = self.terms.len() as u32;
+        self.terms.extend(self.split.iter().filter_map(|term| query.numbers.get(*term)));
+        let is_wanted = self.split.first().is_some_and(|term| query.numbers.get(*term).is_some());
+        Word { start, count: (self.terms.len() as u32 - start) as u16, is_wanted }
     }
 }
 

@@ -3,6 +3,7 @@
 mod digest;
 mod ignores;
 mod kind;
+mod tally;
 mod walk;
 
 use std::path::PathBuf;
@@ -10,7 +11,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-pub use self::digest::{Digest, Use};
+pub use self::digest::Digest;
+pub use self::tally::Use;
 pub use self::ignores::FILES as IGNORE_FILES;
 use self::ignores::Patterns;
 pub use self::kind::Kind;

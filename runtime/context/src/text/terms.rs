@@ -1,23 +1,45 @@
 //! A term is the hash of a lower-case stem. `retryCount`, `retry_counts` and `RETRY-COUNT` give the same three.
 
+use std::ops::Range;
+
+use super::fingerprint;
+
 /// Longer words are data, not names.
 const MAX_WORD_BYTES: usize = 96;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(pub u32);
 
+/// A word in lower case, without its separators. `y` is spelt `i`, so that `retry` is the start of `retries`.
+struct Letters {
+    /// With room for [`fingerprint`] to load past the end.
+    bytes: [u8; MAX_WORD_BYTES + 16],
+    length: usize,
+}
+
 impl Term {
     /// Of a name as a whole, whatever its case and separators.
     pub fn of(name: &[u8]) -> Self {
-        let (mut letters, mut length) = ([0; MAX_WORD_BYTES], 0);
-        for byte in name.iter().take(MAX_WORD_BYTES) {
-            letters[length] = byte.to_ascii_lowercase();
-            length += usize::from(byte.is_ascii_alphanumeric() || !byte.is_ascii());
-        }
-        let hash = |hash: u64, byte: &u8| {
-            (hash ^ u64::from(*byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
-        };
-        Self(stem(&mut letters[..length]).iter().fold(1, hash) as u32)
+        let mut letters = Letters::new();
+        name.iter().take(MAX_WORD_BYTES).for_each(|byte| letters.push(*byte));
+        letters.term(0..letters.length)
+    }
+}
+
+impl Letters {
+    fn new() -> Self {
+        Self { bytes: [0; _], length: 0 }
+    }
+
+    fn push(&mut self, byte: u8) {
+        let letter = byte.to_ascii_lowercase();
+        self.bytes[self.length] = if letter == b'y' { b'i' } else { letter };
+        self.length += usize::from(byte.is_ascii_alphanumeric() || !byte.is_ascii());
+    }
+
+    fn term(&self, letters: Range<usize>) -> Term {
+        let hash = fingerprint(&self.bytes, letters.start..letters.start + stem(&self.bytes[letters]).len());
+        Term((hash ^ hash >> 32) as u32)
     }
 }
 
@@ -29,20 +51,22 @@ pub fn split(word: &[u8], terms: &mut Vec<Term>) {
     if word.len() > MAX_WORD_BYTES {
         return;
     }
-    let (first, mut start, mut parts, mut before) = (terms.len(), 0, 0, None);
+    // Where in the letters each part starts, and the last one ends.
+    let (mut letters, mut bounds, mut parts) = (Letters::new(), [0; MAX_WORD_BYTES + 2], 0);
     for (at, byte) in word.iter().enumerate() {
-        if !byte.is_ascii_alphanumeric() {
-            start = at + 1;
-        } else if ends_part(*byte, &word[at + 1..]) {
-            terms.extend((at > start).then(|| Term::of(&word[start..=at])));
-            let is_all = parts == 1 && !word[at + 1..].iter().any(u8::is_ascii_alphanumeric);
-            terms
-                .extend(before.replace(start).filter(|_| !is_all).map(|before| Term::of(&word[before..=at])));
-            (start, parts) = (at + 1, parts + 1);
-        }
+        letters.push(*byte);
+        bounds[parts + 1] = letters.length as u8;
+        parts += usize::from(ends_part(word, at));
+    }
+    let of_parts = |first: usize, count: usize| letters.term(bounds[first].into()..bounds[first + count].into());
+    if letters.length > 1 {
+        terms.push(of_parts(0, parts));
     }
     if parts > 1 {
-        terms.insert(first, Term::of(word));
+        terms.extend((0..parts).filter(|part| bounds[part + 1] - bounds[*part] > 1).map(|part| of_parts(part, 1)));
+    }
+    if parts > 2 {
+        terms.extend((0..parts - 1).map(|part| of_parts(part, 2)));
     }
 }
 
@@ -52,16 +76,16 @@ pub fn of(text: &str) -> Vec<Term> {
     terms
 }
 
-fn ends_part(byte: u8, rest: &[u8]) -> bool {
-    match rest {
-        [b'a'..=b'z', ..] => byte.is_ascii_digit(),
-        [b'0'..=b'9', ..] => !byte.is_ascii_digit(),
-        // `URLs` is a plural.
-        [b'A'..=b'Z', b's'] => !byte.is_ascii_uppercase(),
-        [b'A'..=b'Z', b'a'..=b'z', ..] => true,
-        [b'A'..=b'Z', ..] => !byte.is_ascii_uppercase(),
-        _ => true,
-    }
+/// Without branches, which the humps of names would defeat.
+fn ends_part(word: &[u8], at: usize) -> bool {
+    let byte_at = |at: usize| word.get(at).copied().unwrap_or(0);
+    let (byte, next, after) = (word[at], byte_at(at + 1), byte_at(at + 2));
+    // The `S` of `HTTPServer` starts a part, but `URLs` is a plural.
+    let starts_word = after.is_ascii_lowercase() & ((after != b's') | (at + 3 != word.len()));
+    let goes_on = next.is_ascii_lowercase() & !byte.is_ascii_digit()
+        | next.is_ascii_digit() & byte.is_ascii_digit()
+        | next.is_ascii_uppercase() & byte.is_ascii_uppercase() & !starts_word;
+    byte.is_ascii_alphanumeric() & !goes_on
 }
 
 /// Scripts that are written without spaces are cut into overlapping pairs of characters.
@@ -83,34 +107,27 @@ fn split_unicode(word: &str, terms: &mut Vec<Term>) {
 
 /// Cuts English endings, so that `parse`, `parser` and `parsing` meet. A full stemmer would cost more than the
 /// rest of the scan.
-fn stem(word: &mut [u8]) -> &[u8] {
-    let cut = match *word {
-        [_, _, .., b'i', b'e', b's' | b'd'] => 2,
-        [.., b's' | b'u' | b'i', b's'] => 0,
-        [_, _, _, .., b's'] => 1,
+fn stem(word: &[u8]) -> &[u8] {
+    let word = match word {
+        [_, _, .., b'i', b'e', b's' | b'd'] => &word[..word.len() - 2],
+        [.., b's' | b'u', b's'] => word,
+        [_, _, _, .., b's'] => &word[..word.len() - 1],
+        _ => word,
+    };
+    let ending = match word {
+        [_, _, _, _, .., b'a', b't', b'i', b'o', b'n'] | [_, _, _, _, .., b'a', b't', b'i', b'n', b'g'] => 5,
+        [_, _, _, _, .., b'a', b't', b'e' | b'o', b'd' | b'r'] => 4,
+        [_, _, _, _, .., b'a', b't', b'e'] | [_, _, _, _, .., b't' | b's', b'i', b'o', b'n'] => 3,
+        b"string" => 0,
+        [_, _, _, .., b'i', b'n', b'g'] => 3,
+        [_, _, _, _, .., b'e', b'r'] | [_, _, _, _, .., b'l', b'i'] | [_, _, _, .., b'e', b'd'] => 2,
+        [_, _, _, .., b'e'] => 1,
         _ => 0,
     };
-    let length = word.len() - cut;
-    let word = &mut word[..length];
-    let mut length = length
-        - match *word {
-            [_, _, _, _, .., b'a', b't', b'i', b'o', b'n'] => 5,
-            [_, _, _, _, .., b'a', b't', b'i', b'n', b'g'] => 5,
-            [_, _, _, _, .., b'a', b't', b'e' | b'o', b'd' | b'r'] => 4,
-            [_, _, _, _, .., b'a', b't', b'e'] => 3,
-            [_, _, _, _, .., b't' | b's', b'i', b'o', b'n'] => 3,
-            [.., b'r', b'i', b'n', b'g'] if word == b"string" => 0,
-            [_, _, _, .., b'i', b'n', b'g'] => 3,
-            [_, _, _, _, .., b'e', b'r'] | [_, _, _, _, .., b'l', b'y'] | [_, _, _, .., b'e', b'd'] => 2,
-            [_, _, _, .., b'e'] => 1,
-            _ => 0,
-        };
-    match &mut word[..length] {
-        [_, _, .., last @ b'y'] => *last = b'i',
-        [_, _, .., one @ b'a'..=b'z', other] if one == other => length -= 1,
-        _ => {}
+    match &word[..word.len() - ending] {
+        stem @ [_, _, .., one @ b'a'..=b'z', other] if one == other => &stem[..stem.len() - 1],
+        stem => stem,
     }
-    &word[..length]
 }
 
 #[cfg(test)]
@@ -125,6 +142,7 @@ mod tests {
             ("parsing", "parser"),
             ("validation", "validates"),
             ("retries", "retry"),
+            ("keys", "key"),
             ("mapped", "maps"),
             ("URLs", "url"),
             ("Größe", "größe"),

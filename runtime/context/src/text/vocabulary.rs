@@ -2,46 +2,91 @@
 
 use std::ops::Range;
 
-use foldhash::HashMap;
+use super::{fingerprint, words};
 
-#[derive(Default)]
+const BATCH: usize = 128;
+
+/// An open table, which answers from one line of the processor's cache. The standard map needs two, and this
+/// look-up is made for every word of a tree.
 pub struct Vocabulary<T> {
-    words: HashMap<u64, T>,
+    /// By fingerprint, which is never 0. Their number is a power of two, and at least half are free.
+    slots: Vec<(u64, T)>,
+    length: usize,
 }
 
-impl<T> Vocabulary<T> {
+impl<T: Copy + Default> Default for Vocabulary<T> {
+    fn default() -> Self {
+        Self { slots: vec![Default::default(); 1024], length: 0 }
+    }
+}
+
+impl<T: Copy + Default> Vocabulary<T> {
+    /// Visits a text's words in order. `state` is what both `learn` and `visit` work on.
     #[inline]
-    pub fn look_up(&mut self, text: &[u8], word: Range<usize>, learn: impl FnOnce(&[u8]) -> T) -> &mut T {
-        self.words.entry(fingerprint(text, &word)).or_insert_with(|| learn(&text[word]))
+    pub fn for_each<S>(
+        &mut self,
+        text: &[u8],
+        state: &mut S,
+        learn: impl Fn(&mut S, &[u8]) -> T,
+        mut visit: impl FnMut(&mut S, Range<usize>, &mut T),
+    ) {
+        let mut take = |batch: &[(u64, usize, usize)]| {
+            // With no branch between them, the processor waits for all of a batch's slots at once.
+            std::hint::black_box(batch.iter().fold(0, |all, (key, ..)| all ^ self.slots[self.home_of(*key)].0));
+            for &(key, start, end) in batch {
+                let mut at = self.slot_of(key);
+                if self.slots[at].0 == 0 {
+                    at = self.insert(key, learn(state, &text[start..end]));
+                }
+                visit(state, start..end, &mut self.slots[at].1);
+            }
+        };
+        let (mut batch, mut length) = ([(0, 0, 0); BATCH], 0);
+        words::for_each(text, |word| {
+            batch[length % BATCH] = (fingerprint(text, word.clone()) | 1, word.start, word.end);
+            length += 1;
+            if length % BATCH == 0 {
+                take(&batch);
+            }
+        });
+        take(&batch[..length % BATCH]);
     }
 
     pub fn len(&self) -> usize {
-        self.words.len()
+        self.length
     }
 
     pub fn clear(&mut self) {
-        self.words.clear();
+        self.slots.fill(Default::default());
+        self.length = 0;
     }
-}
 
-/// Loads past the word's end and masks the excess, since a branch on its length could not be predicted.
-#[inline]
-fn fingerprint(text: &[u8], word: &Range<usize>) -> u64 {
-    let mix = |hash: u64, bytes: [u8; 16]| {
-        let bytes = u128::from_le_bytes(bytes);
-        let product =
-            u128::from(bytes as u64 ^ hash) * u128::from((bytes >> 64) as u64 ^ 0xa409_3822_299f_31d0);
-        product as u64 ^ (product >> 64) as u64
-    };
-    const SEED: u64 = 0x243f_6a88_85a3_08d3;
-    match text[word.start..].first_chunk() {
-        Some(bytes) if word.len() <= 16 => {
-            mix(SEED, (u128::from_le_bytes(*bytes) & u128::MAX >> (128 - 8 * word.len())).to_le_bytes())
+    #[inline]
+    fn home_of(&self, key: u64) -> usize {
+        (key >> 32) as usize & (self.slots.len() - 1)
+    }
+
+    #[inline]
+    fn slot_of(&self, key: u64) -> usize {
+        let mut at = self.home_of(key);
+        while self.slots[at].0 != key && self.slots[at].0 != 0 {
+            at = (at + 1) & (self.slots.len() - 1);
         }
-        _ => text[word.clone()].chunks(16).fold(SEED, |hash, chunk| {
-            let mut bytes = [0; 16];
-            bytes[..chunk.len()].copy_from_slice(chunk);
-            mix(hash, bytes)
-        }),
+        at
+    }
+
+    #[cold]
+    fn insert(&mut self, key: u64, value: T) -> usize {
+        self.length += 1;
+        if self.length * 2 > self.slots.len() {
+            let larger = vec![Default::default(); self.slots.len() * 4];
+            for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|(key, _)| *key != 0) {
+                let at = self.slot_of(slot.0);
+                self.slots[at] = slot;
+            }
+        }
+        let at = self.slot_of(key);
+        self.slots[at] = (key, value);
+        at
     }
 }
