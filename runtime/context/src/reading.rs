@@ -2,8 +2,8 @@
 
 use crate::index::Digest;
 use crate::query::Query;
-use crate::text::vocabulary::Vocabulary;
 use crate::text::terms::{self, Term};
+use crate::text::vocabulary::Vocabulary;
 use crate::tree::{Stamp, Tree, unmarked};
 
 /// This many pairs of words in a row are a quotation, as of an error message.

@@ -9,8 +9,8 @@ use super::kind::{self, Kind};
 use super::tally::{Tally, Use};
 use crate::language::Language;
 use crate::outline::Item;
-use crate::text::terms::Term;
 use crate::text::definitions;
+use crate::text::terms::Term;
 use crate::tree::{Stamp, Tree, read_up_to, unmarked};
 
 /// Such a file goes by its folder's name.

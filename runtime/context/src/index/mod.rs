@@ -12,10 +12,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use self::digest::Digest;
-pub use self::tally::Use;
 pub use self::ignores::FILES as IGNORE_FILES;
 use self::ignores::Patterns;
 pub use self::kind::Kind;
+pub use self::tally::Use;
 
 #[derive(Default)]
 pub struct Index {

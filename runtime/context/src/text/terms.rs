@@ -58,12 +58,15 @@ pub fn split(word: &[u8], terms: &mut Vec<Term>) {
         bounds[parts + 1] = letters.length as u8;
         parts += usize::from(ends_part(word, at));
     }
-    let of_parts = |first: usize, count: usize| letters.term(bounds[first].into()..bounds[first + count].into());
+    let of_parts =
+        |first: usize, count: usize| letters.term(bounds[first].into()..bounds[first + count].into());
     if letters.length > 1 {
         terms.push(of_parts(0, parts));
     }
     if parts > 1 {
-        terms.extend((0..parts).filter(|part| bounds[part + 1] - bounds[*part] > 1).map(|part| of_parts(part, 1)));
+        terms.extend(
+            (0..parts).filter(|part| bounds[part + 1] - bounds[*part] > 1).map(|part| of_parts(part, 1)),
+        );
     }
     if parts > 2 {
         terms.extend((0..parts - 1).map(|part| of_parts(part, 2)));

@@ -32,7 +32,9 @@ impl<T: Copy + Default> Vocabulary<T> {
     ) {
         let mut take = |batch: &[(u64, usize, usize)]| {
             // With no branch between them, the processor waits for all of a batch's slots at once.
-            std::hint::black_box(batch.iter().fold(0, |all, (key, ..)| all ^ self.slots[self.home_of(*key)].0));
+            std::hint::black_box(
+                batch.iter().fold(0, |all, (key, ..)| all ^ self.slots[self.home_of(*key)].0),
+            );
             for &(key, start, end) in batch {
                 let mut at = self.slot_of(key);
                 if self.slots[at].0 == 0 {

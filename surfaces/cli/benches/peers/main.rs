@@ -1,4 +1,4 @@
-//! Realm beside its peers, in one run: `cargo bench -p realm-cli --bench peers [-- [everyday] [ROUNDS]]`.
+//! Realm beside its peers, in one run: `cargo bench -p realm-cli --bench peers [-- [everyday|context] [ROUNDS]]`.
 //! docs/benchmarks.md gives the method.
 
 #![expect(clippy::unwrap_used, clippy::expect_used, reason = "a benchmark stops at the first failure")]
@@ -6,6 +6,7 @@
 #[path = "../../tests/mcp/client.rs"]
 mod client;
 mod commands;
+mod context;
 mod everyday;
 mod files;
 mod measure;
@@ -23,6 +24,8 @@ use stage::Stage;
 
 /// Times everyday work beside the same work outside, in place of the peers.
 const EVERYDAY: &str = "everyday";
+/// Times context selection.
+const CONTEXT: &str = "context";
 const DEFAULT_ROUNDS: usize = 200;
 /// File calls are quick enough for more samples.
 const FILE_ROUNDS_FACTOR: usize = 10;
@@ -47,11 +50,11 @@ fn main() -> ExitCode {
         eprintln!("the benchmark runs under `cargo bench` only");
         return ExitCode::SUCCESS;
     }
-    let rounds = env::args().skip(1).find(|arg| arg != "--bench" && arg != EVERYDAY);
+    let rounds = env::args().skip(1).find(|arg| arg != "--bench" && arg != EVERYDAY && arg != CONTEXT);
     let Some(rounds) =
         rounds.map_or(Some(DEFAULT_ROUNDS), |text| text.parse().ok().filter(|&count| count > 0))
     else {
-        eprintln!("the arguments are `everyday` and the number of rounds, 1 or more");
+        eprintln!("the arguments are `everyday` or `context`, and the number of rounds, 1 or more");
         return ExitCode::FAILURE;
     };
     match env::var_os(PEERS_VARIABLE) {
@@ -61,6 +64,8 @@ fn main() -> ExitCode {
             rustix::thread::clear_ambient_capability_set().unwrap();
             if env::args().any(|arg| arg == EVERYDAY) {
                 everyday::run(Path::new(&peers), rounds);
+            } else if env::args().any(|arg| arg == CONTEXT) {
+                context::run(Path::new(&peers), rounds);
             } else {
                 WORKSPACE_FILES.iter().for_each(|&files| run(Path::new(&peers), files, rounds));
             }
@@ -83,6 +88,9 @@ fn prepare_and_isolate() -> ExitCode {
     }
     let peers = realm_omp_rig::npm::install("surfaces/cli/benches/peers/npm").join("node_modules");
     realm_omp_rig::npm::install(everyday::PACKAGE);
+    if env::args().any(|arg| arg == CONTEXT) {
+        context::install(&peers);
+    }
     // The shell stays as process 1 to reap orphans. When it ends, so does all that the benchmark started.
     let inside = r#"ip link set lo up && "$@"; exit"#;
     let isolated = Command::new("unshare")

@@ -8,6 +8,7 @@ const IDLE_TARGET_MIB: f64 = 10.0;
 pub enum Target {
     None,
     TimesFaster(f64),
+    Within(f64),
 }
 
 pub fn heading(title: &str) {
@@ -26,6 +27,7 @@ pub fn realm(name: &str, times: &Times, (peer, peers_times): (&str, &Times), tar
     let target = match target {
         Target::None => String::new(),
         Target::TimesFaster(wanted) => format!("{wanted}× faster: {}", verdict(speed >= wanted)),
+        Target::Within(most) => format!("within {most}×: {}", verdict(speed * most >= 1.0)),
     };
     let Times { median_ms, p99_ms } = times;
     println!(

@@ -40,6 +40,7 @@ impl Stage {
             fs::create_dir(stage.home(home)).unwrap();
         }
         fs::create_dir(stage.root.path().join("tmp")).unwrap();
+        fs::create_dir(&stage.workspace).unwrap();
         for file in 0..files {
             let folder = file / FILES_PER_FOLDER;
             let folder = stage.workspace.join(format!("package{}/module{folder}", folder / 64));
