@@ -2,9 +2,13 @@
 
 use std::path::{Component, Path};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use realm_core::selection::Request;
 use realm_core::{Code, Refusal};
+
+use crate::patterns::Patterns;
+
+/// Each pair of braces multiplies the work of a match.
+const MAX_BRACES: usize = 4;
 
 pub struct Hints {
     pub first: Places,
@@ -17,7 +21,7 @@ pub struct Hints {
 pub struct Places {
     /// Each with whether it must start at the root.
     names: Vec<(String, bool)>,
-    globs: Gitignore,
+    globs: Patterns,
 }
 
 impl Hints {
@@ -41,8 +45,7 @@ impl Hints {
 
 impl Places {
     fn new(hints: &Option<Vec<String>>, root: &Path) -> Result<Self, Refusal> {
-        let (mut names, mut globs) = (Vec::new(), GitignoreBuilder::new("."));
-        let invalid = |error: ignore::Error| Refusal::new(Code::SchemaInvalid, error.to_string());
+        let (mut names, mut globs) = (Vec::new(), Patterns::default());
         for hint in given(hints) {
             let name = beneath(root, hint).ok_or_else(|| {
                 Refusal::new(
@@ -51,19 +54,23 @@ impl Places {
                 )
             })?;
             let is_anchored = hint.starts_with('/') || hint.starts_with("./");
-            if name.contains(['*', '?', '[', '{']) {
-                globs
-                    .add_line(None, &[if is_anchored { "/" } else { "" }, &name].concat())
-                    .map_err(invalid)?;
+            let invalid =
+                |why: String| Refusal::new(Code::SchemaInvalid, format!("{hint:?} is no glob: {why}"));
+            fast_glob::validate(&name).map_err(|error| invalid(error.to_string()))?;
+            if name.matches('{').count() > MAX_BRACES {
+                return Err(invalid(format!("it has more than {MAX_BRACES} pairs of braces")));
             }
+            globs.add(&[if is_anchored { "/" } else { "" }, &name].concat(), false);
             names.push((name, is_anchored));
         }
-        Ok(Self { names, globs: globs.build().map_err(invalid)? })
+        Ok(Self { names, globs })
     }
 
     pub fn hold(&self, path: &str) -> bool {
-        self.tails(path).any(|tail| tail.is_empty() || tail.starts_with('/'))
-            || self.globs.matched_path_or_any_parents(path, false).is_ignore()
+        let mut ends = path.match_indices('/').map(|(slash, _)| slash).chain([path.len()]);
+        !self.names.is_empty()
+            && (self.tails(path).any(|tail| tail.is_empty() || tail.starts_with('/'))
+                || ends.any(|end| self.globs.verdict(&path.as_bytes()[..end], true).is_some()))
     }
 
     /// The file itself, not a folder above it.

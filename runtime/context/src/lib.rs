@@ -13,6 +13,7 @@ mod language;
 mod outline;
 mod pack;
 mod parallel;
+mod patterns;
 mod query;
 mod rank;
 mod reading;

@@ -9,11 +9,8 @@ mod walk;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 pub use self::digest::Digest;
 pub use self::ignores::FILES as IGNORE_FILES;
-use self::ignores::Patterns;
 pub use self::kind::Kind;
 pub use self::tally::Use;
 
@@ -22,6 +19,4 @@ pub struct Index {
     /// In no fixed order. Those that are not text are here too, so that they are not read again.
     pub files: Vec<Arc<Digest>>,
     root: PathBuf,
-    /// By their text, since compiling them costs more than a walk.
-    patterns: HashMap<Vec<u8>, Arc<Patterns>>,
 }

@@ -10,7 +10,7 @@ use rustix::fs::{AtFlags, FileType, RawDir};
 
 use super::Index;
 use super::digest::{Digest, Digester};
-use super::ignores::{self, Ignores, Patterns};
+use super::ignores::{self, Ignores};
 use crate::parallel::{self, Jobs};
 use crate::tree::{Stamp, Tree};
 
@@ -26,7 +26,6 @@ enum Job {
 
 struct Walker<'a> {
     tree: &'a Tree<'a>,
-    before: &'a Index,
     known: &'a HashMap<&'a str, &'a Arc<Digest>>,
     digester: Digester,
     listing: Vec<u8>,
@@ -36,7 +35,6 @@ struct Walker<'a> {
 #[derive(Default)]
 struct Found {
     files: Vec<Arc<Digest>>,
-    patterns: Vec<Arc<Patterns>>,
     refused: Vec<PathBuf>,
 }
 
@@ -47,16 +45,13 @@ impl Index {
         let known: HashMap<_, _> = reusable.map(|file| (&*file.path, file)).collect();
         let walker = || Walker {
             tree,
-            before: self,
             known: &known,
             digester: Digester::default(),
             listing: Vec::with_capacity(32 << 10),
             found: Found::default(),
         };
-        let mut first = walker();
         let outer = tree.outer_ignores.iter();
-        let outer = outer
-            .fold(Ignores::default(), |all, (folder, text)| all.with(folder, first.compile(text.clone())));
+        let outer = outer.fold(Ignores::default(), |all, (folder, text)| all.with(folder, text));
         let jobs = Jobs::new(Job::Folder(String::new(), outer));
         let parts = parallel::on_threads(usize::MAX, || {
             let mut walker = walker();
@@ -65,9 +60,8 @@ impl Index {
         });
 
         let (mut index, mut refused) = (Self { root: tree.path.into(), ..Self::default() }, Vec::new());
-        for found in parts.into_iter().chain([first.found]) {
+        for found in parts {
             index.files.extend(found.files);
-            index.patterns.extend(found.patterns.into_iter().map(|it| (it.text.clone(), it)));
             refused.extend(found.refused);
         }
         if tree.is_cancelled() {
@@ -117,7 +111,7 @@ impl Walker<'_> {
         let mut absolute = self.tree.path.join(prefix);
         for path in ignores::FILES.into_iter().filter_map(find) {
             if let Some((text, _)) = self.tree.read(path, ignores::MAX_FILE_BYTES) {
-                ignores = ignores.with(&absolute, self.compile(text));
+                ignores = ignores.with(&absolute, &text);
             }
         }
         let mut files = Vec::new();
@@ -156,13 +150,6 @@ impl Walker<'_> {
             listed.push(([prefix, name].concat(), kind));
         }
         listed
-    }
-
-    fn compile(&mut self, text: Vec<u8>) -> Arc<Patterns> {
-        let patterns =
-            self.before.patterns.get(&text).cloned().unwrap_or_else(|| Arc::new(Patterns::new(text)));
-        self.found.patterns.push(Arc::clone(&patterns));
-        patterns
     }
 
     fn take(&mut self, folder: &File, path: String) {

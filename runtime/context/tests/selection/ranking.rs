@@ -51,7 +51,8 @@ fn a_frame_of_a_stack_trace_names_one_of_several_namesakes() {
 
 #[test]
 fn error_text_leads_to_the_file_that_has_it_word_for_word() {
-    let files = [("a.js", "used be cannot value this here\n"), ("z.js", "this value cannot be used here\n")];
+    let files =
+        [("a.js", "used be cannot value value this here\n"), ("z.js", "this value cannot be used here\n")];
     decides(Signal::Phrases, "I get: this value cannot be used here", &files);
 }
 

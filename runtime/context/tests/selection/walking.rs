@@ -33,6 +33,47 @@ fn ignore_files_hold_as_in_git_with_or_without_a_repository() {
 }
 
 #[test]
+fn random_ignore_files_leave_what_they_leave_to_git() {
+    let (mut random, repository) = (fastrand::Rng::with_seed(3), Repository::of(&[]));
+    let names = ["a", "ab", "b.c", "{a,ab}", "!a", "a ", "#a"];
+    for _ in 0..60 {
+        let [top, middle, file] = [(); 3].map(|()| names[random.usize(..names.len())]);
+        repository.write(
+            &[format!("{top}/{middle}/{file}"), format!("{top}/{file}.x"), format!("{file}.x")]
+                [random.usize(..3)],
+            "needle",
+        );
+    }
+    let git = |arguments: &[&str]| {
+        let mut git = std::process::Command::new("git");
+        git.args(arguments).current_dir(repository.root.path()).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        String::from_utf8(git.output().unwrap().stdout).unwrap()
+    };
+    git(&["init", "-q"]);
+    let steps = [
+        "a", "ab", "b.c", "*", "**", "a*", "*.x", "?b", "[ab]", "[!a]*", "{a,ab}", "\\!a", "a\\ ", "a ",
+        "#a", "\\#a", "[a", "*b*",
+    ];
+    for _ in 0..150 {
+        let mut line = || {
+            let steps: Vec<_> = (0..random.usize(1..4)).map(|_| steps[random.usize(..steps.len())]).collect();
+            [["", "", "/", "!"][random.usize(..4)], &steps.join("/"), ["\n", "\n", "/\n"][random.usize(..3)]]
+                .concat()
+        };
+        let text: String = (0..4).map(|_| line()).collect();
+        repository.write(".gitignore", &text);
+        let listed = git(&["ls-files", "-z", "--others", "--exclude-standard"]);
+        let mut found = repository.rank("needle");
+        found.sort();
+        assert_eq!(
+            found,
+            listed.split_terminator('\0').filter(|it| *it != ".gitignore").collect::<Vec<_>>(),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn links_pipes_and_binary_files_are_passed_over_and_huge_or_minified_ones_are_not_read() {
     let (repository, outside) =
         (Repository::of(&[("a.py", "needle")]), Repository::of(&[("b.py", "needle")]));

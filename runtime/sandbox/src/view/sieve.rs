@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use realm_core::Refusal;
 
-use super::{Layout, Place, Source, View};
+use super::{Layout, Place, View};
 use crate::guard::memory::{Memory, Role};
 use crate::policy::credentials::Suspect;
 use crate::policy::environment::Environment;
@@ -65,8 +65,7 @@ impl Sieve {
         let mut ignores = vec![(workspace.clone(), view.ignored_by_user())];
 
         view.add_outside_repository();
-        let outside = view.mounts.iter().find(|(_, source)| matches!(source, Source::Granted { .. }));
-        let repository = outside.map_or(workspace.join(".git"), |(folder, _)| folder.clone());
+        let repository = View::outside_repository(&view.layout).unwrap_or_else(|| workspace.join(".git"));
         let mut files = vec![(workspace.as_path(), repository.join("info/exclude"))];
         let above: Vec<_> =
             self.start.path.ancestors().skip(1).take_while(|it| it.starts_with(workspace)).collect();
