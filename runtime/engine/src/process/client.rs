@@ -62,7 +62,8 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
             biased;
             Ok(()) = standing.changed() => {
                 let notice = health(standing.borrow_and_update().clone());
-                channel.send(&notice, &[]).await?;
+                // A session that has left may still have requests waiting here, as `realm up` does.
+                let _ = channel.send(&notice, &[]).await;
                 continue;
             }
             received = channel.receive() => received?,
