@@ -14,6 +14,7 @@ mod layout;
 mod output;
 mod policy;
 mod process;
+pub mod rules;
 mod session;
 mod wire;
 

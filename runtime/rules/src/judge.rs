@@ -60,6 +60,31 @@ pub(crate) struct Subject<'a> {
     pub path: String,
     pub lower: String,
     pub original: OnceCell<Option<String>>,
+    /// A generator does it.
+    pub is_generated: bool,
+}
+
+/// The rules against reading, for a walk over many files.
+pub struct ReadBans {
+    rules: Vec<Rule>,
+    site: Site,
+}
+
+impl ReadBans {
+    pub(crate) fn new(rules: &[Rule], site: Site) -> Self {
+        let bans_reading = |rule: &&Rule| {
+            rule.bans.iter().any(|ban| matches!(ban.target, Target::Path(_, access) if access.read))
+        };
+        Self { rules: rules.iter().filter(bans_reading).cloned().collect(), site }
+    }
+
+    pub fn hide(&self, folder: &Path, path: &Path) -> bool {
+        if self.rules.is_empty() {
+            return false;
+        }
+        let touch = Touch { path: folder.join(path), how: How::Read };
+        !matches(&self.rules, &[], &[Subject::of(&touch, &self.site)], &self.site).is_empty()
+    }
 }
 
 impl Action {
@@ -80,15 +105,15 @@ impl Action {
     }
 }
 
-/// The first denial, else the first rule that wants the user asked.
-pub fn judge<'a>(rules: &'a [Rule], action: &Action, site: &Site) -> Result<Option<Finding<'a>>, TooComplex> {
+/// Each rule that the action breaks, the denials first.
+pub fn findings<'a>(rules: &'a [Rule], action: &Action, site: &Site) -> Result<Vec<Finding<'a>>, TooComplex> {
     if rules.iter().all(|rule| rule.bans.is_empty()) {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let effects = action.effects(site)?;
     let mut subjects = Vec::new();
     for touch in &effects.touches {
-        subjects.push(Subject::new(touch, &touch.path, site));
+        subjects.push(Subject::of(touch, site));
         // Removing a link leaves what it points to.
         let resolved = match (&touch.how, touch.path.parent().zip(touch.path.file_name())) {
             (How::Delete, Some((folder, name))) => real(folder).join(name),
@@ -96,45 +121,45 @@ pub fn judge<'a>(rules: &'a [Rule], action: &Action, site: &Site) -> Result<Opti
         };
         subjects.extend((resolved != touch.path).then(|| Subject::new(touch, &resolved, site)));
     }
-    Ok(strongest(rules, &effects.invocations, &subjects, site))
+    Ok(matches(rules, &effects.invocations, &subjects, site))
 }
 
-pub(crate) fn strongest<'a>(
+pub(crate) fn matches<'a>(
     rules: &'a [Rule],
     invocations: &[Invocation],
     subjects: &[Subject<'_>],
     site: &Site,
-) -> Option<Finding<'a>> {
+) -> Vec<Finding<'a>> {
     let sources: Vec<_> = subjects.iter().filter_map(|it| Some((it, it.source()?))).collect();
-    let mut question = None;
-    for rule in rules {
-        for ban in &rule.bans {
-            let case = Case { rule, ban, site };
-            let deed = match &ban.target {
-                Target::Command(pattern) => {
-                    (0..invocations.len()).find_map(|it| case.command(pattern, &invocations[..=it]))
-                }
-                Target::Path(glob, access) => subjects.iter().find_map(|it| case.path(glob, *access, it)),
-                Target::Construct(construct) => {
-                    sources.iter().find_map(|(it, source)| case.construct(construct, it, source))
-                }
-            };
-            match (deed, ban.force) {
-                (Some(deed), Force::Deny) => return Some(Finding { rule, force: Force::Deny, deed }),
-                (Some(deed), Force::Ask) => {
-                    _ = question.get_or_insert(Finding { rule, force: Force::Ask, deed })
-                }
-                (None, _) => {}
+    let broken = |rule: &'a Rule, ban: &Ban| {
+        let case = Case { rule, ban, site };
+        let deed = match &ban.target {
+            Target::Command(pattern) => {
+                (0..invocations.len()).find_map(|it| case.command(pattern, &invocations[..=it]))
             }
-        }
-    }
-    question
+            Target::Path(glob, access) => subjects.iter().find_map(|it| case.path(glob, *access, it)),
+            Target::Construct(construct) => {
+                sources.iter().find_map(|(it, source)| case.construct(construct, it, source))
+            }
+        };
+        Some(Finding { rule, force: ban.force, deed: deed? })
+    };
+    let strongest =
+        |rule: &'a Rule| rule.bans.iter().filter_map(|ban| broken(rule, ban)).max_by_key(|it| it.force);
+    let mut found: Vec<_> = rules.iter().filter_map(strongest).collect();
+    found.sort_by_key(|finding| finding.force != Force::Deny);
+    found
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(touch: &'a Touch, path: &Path, site: &Site) -> Self {
-        let path = site.spell(path);
-        Self { touch, lower: path.to_lowercase(), path, original: OnceCell::new() }
+    pub fn of(touch: &'a Touch, site: &Site) -> Self {
+        Self::new(touch, &touch.path, site)
+    }
+
+    fn new(touch: &'a Touch, path: &Path, site: &Site) -> Self {
+        let (path, is_generated) =
+            (site.spell(path), matches!(&touch.how, How::Write(it) if it.is_generated));
+        Self { touch, lower: path.to_lowercase(), path, original: OnceCell::new(), is_generated }
     }
 
     fn extension(&self) -> &str {
@@ -206,14 +231,14 @@ impl Case<'_> {
             How::Delete => {
                 let takes_it_along = || glob.lies_in(lower) && (!lower.is_empty() || touch.path.exists());
                 let is_cleaning = || {
-                    access.generated && lower.split('/').any(is_build_output)
-                        || (is_build_output(lower) && access.modify)
+                    (access.generated && (subject.is_generated || lower.split('/').any(is_build_output)))
+                        || (access.modify && is_build_output(lower))
                 };
                 (access.delete && (is_match() || takes_it_along()) && !is_cleaning()).then_some("removes")
             }
-            How::Write(written) => {
+            How::Write(_) => {
                 let is_banned = || access.create == access.modify || access.modify == subject.existed();
-                let is_regenerated = access.generated && written.is_generated;
+                let is_regenerated = access.generated && subject.is_generated;
                 ((access.create || access.modify)
                     && is_match()
                     && is_banned()

@@ -85,6 +85,9 @@ fn front_matter(source: &str) -> (Document, usize) {
     else {
         return (document, 0);
     };
+    if matter.starts_with(crate::report::EXPORTED) {
+        return (document, source.len());
+    }
     let (mut key, mut always) = (String::new(), None);
     for line in matter.lines() {
         let value = match line.split_once(':').filter(|_| !line.starts_with([' ', '-'])) {

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use realm_core::printable;
 use serde::{Deserialize, Serialize};
 
 use crate::pattern::{CommandPattern, Construct, Glob, Place};
+use crate::site::Site;
 
 /// One sentence, list item or table row of an instruction file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +92,11 @@ impl Access {
 }
 
 impl Rule {
+    /// In its own words, with its place.
+    pub fn cited(&self) -> String {
+        printable(&format!("\"{}\" ({}:{})", self.wording(), self.file, self.line))
+    }
+
     /// The rule with the words that it leans on.
     pub fn wording(&self) -> String {
         if self.lead.is_empty() { self.text.clone() } else { format!("{} {}", self.lead, self.text) }
@@ -97,6 +104,15 @@ impl Rule {
 }
 
 impl Scope {
+    /// Its folder holds the path, and its globs match it. A folder is taken to hold files of every kind.
+    pub(crate) fn covers(&self, path: &str, site: &Site) -> bool {
+        let is_match = |glob: &Glob| {
+            glob.matches(path, &path.to_lowercase(), &site.workspace)
+                || (glob.is_unplaced() && site.workspace.join(path).is_dir())
+        };
+        self.holds(path) && (self.globs.is_empty() || self.globs.iter().any(is_match))
+    }
+
     pub(crate) fn holds(&self, path: &str) -> bool {
         self.folder.is_empty()
             || path.strip_prefix(&self.folder).is_some_and(|it| it.is_empty() || it.starts_with('/'))

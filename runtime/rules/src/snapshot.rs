@@ -21,8 +21,6 @@ const MAX_RULES: usize = 50_000;
 pub struct Snapshot {
     pub rules: Vec<Rule>,
     pub sources: Vec<Source>,
-    /// The workspace's own folder, which changes when a file is added at the top.
-    top: Stamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,7 +47,7 @@ impl Stamp {
 
 impl Snapshot {
     pub fn onboard(site: &Site) -> Self {
-        let mut snapshot = Self { top: Stamp::of(&site.workspace), ..Self::default() };
+        let mut snapshot = Self::default();
         for permit in snapshot.take_in(discover::all(site), site).iter().filter(|it| !it.folder.is_empty()) {
             let is_above = |rule: &&mut Rule| {
                 !rule.file.starts_with('/')
@@ -66,15 +64,14 @@ impl Snapshot {
         snapshot
     }
 
-    /// The snapshot with the rules that have been added since, if a file has changed. Without `walks` it looks only
-    /// at the files that it knows, and for new ones at the top.
-    pub fn tightened(&self, site: &Site, walks: bool) -> Option<Self> {
+    /// The snapshot with the rules that have been added since, if a file has changed. New files are
+    /// searched for everywhere, at the top alone, or not at all.
+    pub fn tightened(&self, site: &Site, walks: bool, looks_at_top: bool) -> Option<Self> {
         let path = |source: &Source| site.workspace.join(&source.file);
         let changed = self.sources.iter().filter(|it| Stamp::of(&path(it)) != it.stamp);
         let mut found: Vec<_> =
             changed.map(|it| Found { folder: it.folder.clone(), path: path(it) }).collect();
-        let top = Stamp::of(&site.workspace);
-        if walks || top != self.top {
+        if walks || looks_at_top {
             let known: HashSet<_> = self.sources.iter().map(path).collect();
             let present = if walks { discover::all(site) } else { discover::at(&site.workspace, site) };
             found.extend(
@@ -89,7 +86,7 @@ impl Snapshot {
         }
         let mut new = Self::default();
         new.take_in(found, site);
-        let mut snapshot = Self { top, ..self.clone() };
+        let mut snapshot = self.clone();
         snapshot.merge(new);
         Some(snapshot)
     }

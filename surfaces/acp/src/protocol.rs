@@ -51,7 +51,7 @@ fn decode_sound(message: Message) -> Result<Incoming, Fault> {
             let cancel = CancelRequestNotification::deserialize(&body["params"]);
             Ok(cancel.map_or(Incoming::Ignored, |cancel| Incoming::Cancel(cancel.request_id)))
         }
-        Message::Notification(_) | Message::Response => Ok(Incoming::Ignored),
+        Message::Notification(_) | Message::Response(_) => Ok(Incoming::Ignored),
         Message::Request { id: sent_id, mut body, bytes } => {
             let id = RequestId::deserialize(&sent_id)
                 .map_err(|_| Fault::invalid_request(None, "`id` must be a string, an integer or null"))?;

@@ -33,6 +33,9 @@ pub struct Arguments {
     /// The folder that commands may change [default: the enclosing git worktree, else the current folder]
     #[arg(long, global = true, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
+    /// The host has put the command through the gate already
+    #[arg(long, hide = true)]
+    pub judged: bool,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -81,6 +84,8 @@ pub enum Command {
     /// Tell whether something is allowed, by which rule, and which grant would allow it
     #[command(after_help = KINDS)]
     Why(Subject),
+    /// Show and manage the project's written rules, which every call is checked against
+    Policy(crate::policy::Policy),
     /// Check that the sandbox can start here, and print the fix if it cannot
     Doctor(Format),
     /// Find the files that a task needs, beneath the current folder

@@ -2,7 +2,11 @@
 
 mod arguments;
 mod context;
+<<<<<<< HEAD
 mod history;
+=======
+mod policy;
+>>>>>>> 4b0e3fb (Gate each call by the project's rules)
 mod report;
 
 use std::error::Error;
@@ -44,7 +48,7 @@ fn main() -> ExitCode {
     }))
 }
 
-async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn Error>> {
+async fn run(Arguments { workspace, judged, command }: Arguments) -> Result<u8, Box<dyn Error>> {
     let cwd = std::env::current_dir().map_err(|error| format!("the current folder is unusable: {error}"))?;
     let (variables, program) = (std::env::vars_os().collect(), std::env::current_exe()?);
     let surface = match command {
@@ -54,6 +58,11 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
     };
     let is_workspace_given = workspace.is_some();
     let session = Session::open(Options { workspace, cwd: cwd.clone(), variables, program, surface })?;
+    if judged {
+        session.trust_commands();
+    } else if surface == "cli" {
+        session.set_host(policy::Terminal);
+    }
     let unless_up = |status: &realm_core::Status| if status.state.is_up() { 0 } else { REFUSED };
     match command {
         Command::Exec { timeout, serves_host, argv } => {
@@ -111,6 +120,7 @@ async fn run(Arguments { workspace, command }: Arguments) -> Result<u8, Box<dyn 
             report::verdict(&session.why(kind, &value, &cwd)?, format)?;
             Ok(0)
         }
+        Command::Policy(policy) => policy.run(&session, &cwd).await,
         Command::Doctor(format) => {
             let checks = realm_engine::diagnose(&session).await;
             report::checks(&checks, format)?;

@@ -17,6 +17,10 @@ pub fn note(text: &str) {
 /// Realm's own part of an outcome: a refusal, a warning, or why a command could not be run.
 pub fn notes(outcome: &Outcome) {
     match outcome {
+        // A card has several lines, each of which is printable already.
+        Outcome::Refused { refused } if refused.code == realm_core::Code::RuleViolated => {
+            let _ = writeln!(io::stderr(), "realm: {refused}");
+        }
         Outcome::Refused { refused } => note(&refused.to_string()),
         Outcome::Ok { ok, warning } => {
             if let Reply::Exec(reply) = ok {

@@ -17,7 +17,7 @@ pub enum Message {
         bytes: usize,
     },
     Notification(Value),
-    Response,
+    Response(Value),
 }
 
 /// The error that a line is to be answered with.
@@ -64,7 +64,7 @@ impl Message {
             "a message is a JSON object"
         } else if !has("method") && (has("result") || has("error")) {
             // Even a faulty response gets no answer, or two peers could trade errors for ever.
-            return Ok(Self::Response);
+            return Ok(Self::Response(body));
         } else if body["jsonrpc"] != "2.0" {
             "`jsonrpc` must be \"2.0\""
         } else if !body["method"].is_string() {

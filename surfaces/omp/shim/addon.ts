@@ -22,6 +22,7 @@ type Json = string;
 export interface Ticket {
   terms(): { warning?: string; input?: Input; python?: string };
   checkWrite(file: FileWrite): void;
+  checkRules(file: FileWrite): Promise<void>;
   finish(failed: boolean): void;
 }
 
@@ -31,6 +32,10 @@ export interface Realm {
   offer(): { title: string; options: string[] } | null;
   answer(title: string, choice: string | undefined): Promise<string | null>;
   selecting(): { select(input: Json, cwd: string): Promise<{ text: string }>; cancel(): void };
+  serveGate(serve: (wanted: string, text: string) => Promise<string | undefined>): void;
+  rules(settings: Json): Promise<{ status?: string; showsFeedback: boolean; patterns: object[] }>;
+  policy(line: string, cwd: string): Promise<{ text: string; level: string }>;
+  workLeft(isRepeat: boolean): Promise<string | null>;
   isGated(): boolean;
   gate(call: Json): Promise<void>;
   pass(call: Json): string | null;
@@ -55,6 +60,8 @@ export interface Adopter {
 export interface Addon {
   open(cwd: string): Realm;
   complete(start: string): unknown[];
+  completePolicy(start: string): unknown[];
+  checkKey(key: string): void;
   selectionTool(): { description: string; parameters: object };
   adopt(mode: string, deadlineMs?: number): Adopter;
 }
@@ -83,6 +90,8 @@ export function loadAddon(): Addon {
   const realms = new Map<string, Realm>();
   return {
     complete: addon.complete,
+    completePolicy: addon.completePolicy,
+    checkKey: addon.checkKey,
     selectionTool: addon.selectionTool,
     adopt: addon.adopt,
     open(cwd) {

@@ -5,11 +5,13 @@ import { type Addon, loadAddon, type Realm, type View } from "./addon.ts";
 import { type Options, offerSelection } from "./context.ts";
 import type { Context, Pi } from "./omp.ts";
 import { Pipeline } from "./pipeline.ts";
+import { offerPolicy, Policy } from "./policy.ts";
 
 /** OMP runs the factory again for each subagent and each reload, and the hooks are the whole process's. */
 interface Shared {
   addon?: Addon;
   pipeline?: Pipeline;
+  policy: Policy;
   /** Why the plugin cannot work at all. */
   fault?: unknown;
 }
@@ -18,7 +20,7 @@ const READ_ONLY = Object.values(tools.readOnly).flat();
 const SHARED = Symbol.for("omp-realm");
 
 export default function plugin(pi: Pi, options: Options = {}): void {
-  const shared: Shared = Reflect.get(globalThis, SHARED) ?? {};
+  const shared: Shared = Reflect.get(globalThis, SHARED) ?? { policy: new Policy() };
   Reflect.set(globalThis, SHARED, shared);
   try {
     shared.addon ??= loadAddon();
@@ -44,7 +46,7 @@ export default function plugin(pi: Pi, options: Options = {}): void {
     following = undefined;
     try {
       if (shared.fault || !shared.addon) throw shared.fault;
-      shared.pipeline ??= new Pipeline(pi, shared.addon);
+      shared.pipeline ??= new Pipeline(pi, shared.addon, shared.policy);
       if (context.hasUI) {
         shared.pipeline.warn = (text) => context.ui.notify(text, "warning");
         shared.pipeline.ask = (title, options) => context.ui.select(title, options);
@@ -89,6 +91,7 @@ export default function plugin(pi: Pi, options: Options = {}): void {
   });
 
   if (shared.addon) offerSelection(pi, shared.addon, attach, options);
+  if (shared.addon) offerPolicy(pi, shared.addon, shared.policy, attach);
 
   pi.registerCommand("realm", {
     description: "The sandbox: status, retry, doctor, allow, revoke, why, jobs, log, diff, undo, redo",

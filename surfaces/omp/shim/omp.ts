@@ -3,7 +3,7 @@
 export type Input = Record<string, unknown>;
 
 export interface Ui {
-  setStatus(key: string, text: string): void;
+  setStatus(key: string, text: string | undefined): void;
   select(title: string, options: string[]): Promise<string | undefined>;
   notify(text: string, level: string): void;
 }
@@ -12,6 +12,33 @@ export interface Context {
   cwd: string;
   hasUI: boolean;
   ui: Ui;
+  model?: object;
+  modelRegistry: {
+    getApiKey(model: object): Promise<string | undefined>;
+    getApiKeyForProvider(provider: string): Promise<string | undefined>;
+  };
+  sessionManager: {
+    getHeader(): { parentSession?: string } | null;
+    getBranch(): { message?: Message }[];
+  };
+}
+
+export interface Message {
+  role: string;
+  content: string | { text?: string }[];
+  synthetic?: boolean;
+  attribution?: string;
+}
+
+export interface Settings {
+  get(key: string): unknown;
+  override(key: string, value: unknown): void;
+  clearOverride(key: string): void;
+}
+
+export interface Login {
+  onAuth(where: { url: string; instructions: string }): void;
+  onPrompt(prompt: { message: string }): Promise<string>;
 }
 
 export interface ToolEvent {
@@ -41,8 +68,16 @@ export interface Pi {
     handler: (event: { prompt: string; systemPrompt: string[] }, context: Context) => unknown,
   ): void;
   on(name: "agent_end", handler: (event: { willContinue?: boolean }) => void): void;
+  on(
+    name: "session_stop",
+    handler: (event: { stop_hook_active: boolean }, context: Context) => unknown,
+  ): void;
   on(name: string, handler: (event: ToolEvent, context: Context) => unknown): void;
   registerTool(tool: ToolDefinition): void;
+  registerProvider(
+    name: string,
+    provider: { oauth: { name: string; login(login: Login): Promise<string> } },
+  ): void;
   getActiveTools(): string[];
   registerCommand(
     name: string,
@@ -52,9 +87,13 @@ export interface Pi {
       handler(line: string, context: Context): Promise<void>;
     },
   ): void;
+<<<<<<< HEAD
   /** Adds to the conversation. It starts no turn, and steers one that is under way. */
   sendMessage(message: { customType: string; content: string; display: boolean }): void;
   pi: { VERSION: string; ExtensionToolWrapper?: { prototype: ToolWrapper } };
+=======
+  pi: { VERSION: string; settings: Settings; ExtensionToolWrapper?: { prototype: ToolWrapper } };
+>>>>>>> 4b0e3fb (Gate each call by the project's rules)
 }
 
 export interface Result {
@@ -81,6 +120,7 @@ export type Execute = (
 export interface Tool {
   name: string;
   execute: Execute;
+  approval?: string | ((input: Input) => { policy?: string } | undefined);
   /** Only on `edit`. */
   mode?: string;
   /** Only on a built-in. */
@@ -100,11 +140,7 @@ export interface Runner {
 
 export interface ToolSession {
   cwd: string;
-  settings: {
-    get(key: string): unknown;
-    override(key: string, value: unknown): void;
-    clearOverride(key: string): void;
-  };
+  settings: Settings;
   conflictHistory?: { entries(): { absolutePath: string }[] };
   asyncJobManager?: { getJob(id: string): { label: string } | undefined };
   getToolChoiceQueue?(): { peekPendingHead(): { id: string } | undefined } | undefined;

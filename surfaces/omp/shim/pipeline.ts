@@ -8,6 +8,7 @@
 import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
 import { SELECT } from "./context.ts";
 import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Ui, Update } from "./omp.ts";
+import { liftMirror, type Policy } from "./policy.ts";
 
 type Run = (input: Input) => Promise<Result>;
 
@@ -23,6 +24,7 @@ export class Pipeline {
   isInUse = false;
 
   readonly #addon: Addon;
+  readonly #policy: Policy;
   readonly #natives: Natives;
   readonly #hooked = new WeakSet<Tool>();
   /** The files of each staged change, by its id in OMP's queue. */
@@ -35,7 +37,7 @@ export class Pipeline {
   #begun = 0;
   #ended = 0;
 
-  constructor(pi: Pi, addon: Addon) {
+  constructor(pi: Pi, addon: Addon, policy: Policy) {
     // Importing OMP's natives from an extension hangs, but they are loaded already.
     const loaded = Object.keys(require.cache).find((path) => /pi_natives[^/]*\.node$/.test(path));
     const natives: Natives | undefined = require.cache[loaded ?? ""]?.exports;
@@ -44,6 +46,7 @@ export class Pipeline {
       throw new Error(`OMP ${pi.pi.VERSION} lacks a part that the plugin hooks into`);
     }
     this.#addon = addon;
+    this.#policy = policy;
     this.#natives = natives;
 
     const pipeline = this;
@@ -57,6 +60,7 @@ export class Pipeline {
       const ticket = pipeline.#starting;
       return apply.call(this, request, async (error, file) => {
         ticket?.checkWrite(file);
+        await ticket?.checkRules(file);
         return write(error, file);
       });
     };
@@ -94,6 +98,7 @@ export class Pipeline {
     Object.defineProperty(tool, key, { value, configurable: true });
     // A selection has its own budget, and would lose its middle there.
     if (tool.name === SELECT) tool.execute = value;
+    liftMirror(tool);
     this.#hooked.add(tool);
   }
 
@@ -103,7 +108,9 @@ export class Pipeline {
     const cleared = realm.pass(plain);
     if (cleared === null) {
       this.#begun++;
-      return this.#admitted(realm, tool, call, run).finally(() => this.#ended++);
+      const admitted = this.#admitted(realm, tool, call, run);
+      admitted.catch((error) => this.#policy.tell(error));
+      return admitted.finally(() => this.#ended++);
     }
     const ended = this.#ended;
     const result = await run(call.input);

@@ -8,6 +8,8 @@ mod confine;
 pub mod context;
 mod history;
 mod offer;
+pub mod policy;
+mod proposal;
 mod review;
 pub mod slash;
 mod spelling;
@@ -81,6 +83,7 @@ pub fn open(cwd: String, program: String) -> napi::Result<Realm> {
     {
         return Ok(realm.clone());
     }
+    session.trust_commands();
     let realm = Realm {
         entrance: Arc::new(Entrance::new(session.layout(), &program, &variables)),
         session,
@@ -165,9 +168,14 @@ impl Realm {
     /// empty. Any other call needs [`Self::admit`].
     #[napi(catch_unwind)]
     pub fn pass(&self, call: String) -> napi::Result<Option<String>> {
-        let needs = self.needs(&parse(&call)?);
+        let call = parse(&call)?;
+        let needs = self.needs(&call);
+        let keeps_rules = || {
+            proposal::of(&call, &needs, self.session.layout())
+                .is_none_or(|it| self.session.rules_pass_at_once(&it))
+        };
         let cleared = || needs.reads.first().and_then(|path| path.to_str()).unwrap_or_default().into();
-        Ok((needs.only_observes() && self.session.check(&needs).is_ok()).then(cleared))
+        Ok((needs.only_observes() && self.session.check(&needs).is_ok() && keeps_rules()).then(cleared))
     }
 
     #[napi(catch_unwind)]
@@ -178,14 +186,20 @@ impl Realm {
     #[napi(catch_unwind)]
     pub async fn admit(&self, call: String) -> napi::Result<Ticket> {
         let call: Call = parse(&call)?;
-        let leave = self.session.admit(call.as_sent(), self.needs(&call)).await.map_err(|it| refused(&it))?;
+        let needs = self.needs(&call);
+        let proposal = proposal::of(&call, &needs, self.session.layout());
+        let leave = self
+            .session
+            .admit(call.as_sent(), Needs { proposal: proposal.clone(), ..needs })
+            .await
+            .map_err(|it| refused(&it))?;
         let confined = if leave.has_sandbox {
             self.entrance.confine(&call, self.session.layout())
         } else {
             Ok(Confined::default())
         };
         match confined {
-            Ok(confined) => Ok(Ticket::new(self.session.clone(), leave, confined)),
+            Ok(confined) => Ok(Ticket::new(self.session.clone(), leave, confined, proposal)),
             Err(refusal) => {
                 leave.finish(Err(refusal.clone()));
                 Err(refused(&refusal))

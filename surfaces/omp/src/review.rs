@@ -39,17 +39,31 @@ pub fn review(session: &Session, call: &Call, found: &Found) -> Result<Option<Re
     let readable = |reads: Vec<PathBuf>| session.check(&Needs { reads, ..Needs::default() });
     // A command of the same batch may have made a link since the call was let through.
     let look_again = || readable(call.targets(layout).needs.reads);
+    // What the call names has been through the gate. What the tool came upon by itself has not.
+    let keeps_rules = |path: &str| {
+        let (path, bans) = (call.reported(path), session.read_bans()?);
+        let is_banned =
+            bans.hide(&layout.workspace, &path) && !call.targets(layout).needs.reads.contains(&path);
+        if is_banned {
+            Err(Refusal::new(Code::RuleViolated, format!("the project's rules forbid reading {path:?}")))
+        } else {
+            Ok(())
+        }
+    };
     match call.class() {
         // OMP reads a file of a similar name in place of a missing one.
         Class::Read => match found.source.as_str() {
-            Some(source) => readable(judged(source).into_iter().collect())?,
+            Some(source) => {
+                readable(judged(source).into_iter().collect()).and_then(|()| keeps_rules(source))?
+            }
             None => look_again()?,
         },
         Class::List | Class::Language => look_again()?,
         Class::Search => {
             look_again()?;
-            let verdicts =
-                texts(&found.files).map(|file| (file, readable(judged(file).into_iter().collect())));
+            let verdicts = texts(&found.files).map(|file| {
+                (file, readable(judged(file).into_iter().collect()).and_then(|()| keeps_rules(file)))
+            });
             let (shown, hidden): (Vec<_>, Vec<_>) = verdicts.partition(|(_, verdict)| verdict.is_ok());
             match hidden.into_iter().next() {
                 Some((_, verdict)) if found.is_second_run => verdict?,

@@ -1,9 +1,11 @@
 //! One admitted call, from its admission to its end.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use napi_derive::napi;
 use realm_core::Refusal;
+use realm_engine::rules::{Action, Proposal};
 use realm_engine::{Leave, Needs, Session};
 use serde_json::Value;
 
@@ -24,7 +26,8 @@ pub struct Ticket {
     session: Session,
     leave: Option<Leave>,
     confined: Confined,
-    refusal: Option<Refusal>,
+    proposal: Option<Proposal>,
+    refusal: Mutex<Option<Refusal>>,
 }
 
 /// What the shim does before it lets the tool run.
@@ -36,8 +39,12 @@ pub struct Terms {
 }
 
 impl Ticket {
-    pub fn new(session: Session, leave: Leave, confined: Confined) -> Self {
-        Self { session, leave: Some(leave), confined, refusal: None }
+    fn stop(&self, refusal: Refusal) -> napi::Error {
+        refused(self.refusal.lock().unwrap_or_else(PoisonError::into_inner).insert(refusal))
+    }
+
+    pub fn new(session: Session, leave: Leave, confined: Confined, proposal: Option<Proposal>) -> Self {
+        Self { session, leave: Some(leave), confined, proposal, refusal: Mutex::default() }
     }
 }
 
@@ -55,7 +62,7 @@ impl Ticket {
 
     /// Judges a file by the path and content that OMP has worked out, however the call spelled them.
     #[napi(catch_unwind)]
-    pub fn check_write(&mut self, write: FileWrite) -> napi::Result<()> {
+    pub fn check_write(&self, write: FileWrite) -> napi::Result<()> {
         // Such a name, and where it moves to, was judged at admission.
         if write.display_path.starts_with("local:/")
             && !Path::new(&write.path).starts_with(&self.session.layout().workspace)
@@ -66,13 +73,33 @@ impl Ticket {
         let files = [write.path].into_iter().chain(write.move_to);
         let writes = files.map(|file| (PathBuf::from(file), content.clone())).collect();
         let checked = self.session.check(&Needs { writes, ..Needs::default() });
-        checked.map_err(|refusal| refused(self.refusal.insert(refusal)))
+        checked.map_err(|refusal| self.stop(refusal))
+    }
+
+    /// Puts an edit through the instruction gate again, now that its text is known.
+    #[napi(catch_unwind)]
+    pub async fn check_rules(&self, write: FileWrite) -> napi::Result<()> {
+        let Some(mut proposal) = self.proposal.clone() else { return Ok(()) };
+        let path = PathBuf::from(write.path);
+        proposal.call.is_preview = false;
+        proposal.call.actions = match (write.content, write.move_to) {
+            (None, _) => vec![Action::Delete { path }],
+            (content, None) => vec![Action::Write { path, content }],
+            // What a file held before it moved is not new.
+            (content, Some(to)) => vec![
+                Action::Write { path: path.clone(), content },
+                Action::Write { path: to.into(), content: None },
+                Action::Delete { path },
+            ],
+        };
+        self.session.judge(proposal).await.map_err(|refusal| self.stop(refusal))
     }
 
     /// Throws the refusal that stopped the tool on its way, if one did.
     #[napi(catch_unwind)]
     pub fn finish(&mut self, failed: bool) -> napi::Result<()> {
-        let ending = self.refusal.take().map_or(Ok(failed), Err);
+        let ending =
+            self.refusal.get_mut().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(failed), Err);
         if let Some(leave) = self.leave.take() {
             leave.finish(ending.clone());
         }

@@ -19,7 +19,8 @@ pub struct Context {
     pub program: PathBuf,
     /// What passes of the launcher's environment.
     pub env: Environment,
-    pub(super) recorder: Recorder,
+    pub(crate) rules: crate::rules::Rules,
+    pub(crate) recorder: Recorder,
     /// All of the launcher's variables.
     pub(super) variables: Environment,
     pub(super) selector: realm_context::Selector,
@@ -32,6 +33,7 @@ impl Context {
         let mut env = environment::passed(variables.clone());
         env.insert("HOME".into(), layout.home_as_given.clone().into());
         Self {
+            rules: crate::rules::Rules::new(&layout, surface == "cli"),
             recorder,
             layout,
             program,

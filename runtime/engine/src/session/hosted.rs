@@ -28,6 +28,8 @@ pub struct Needs {
     pub unchecked: Option<String>,
     /// The surface could not make sense of it, or knows that it leads out of the realm.
     pub refusal: Option<Refusal>,
+    /// What the project's rules are to judge.
+    pub proposal: Option<crate::rules::Proposal>,
 }
 
 /// Lets the host carry out one call, which stays open in the core until [`Self::finish`].
@@ -41,7 +43,7 @@ pub struct Leave {
 }
 
 pub struct Hosted {
-    needs: Needs,
+    pub needs: Needs,
     host: oneshot::Sender<Leave>,
 }
 

@@ -144,6 +144,10 @@ impl Session {
         self.driver.link().map(|link| link.strength.borrow().clone())
     }
 
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.driver.context
+    }
+
     pub(crate) fn setup_error(&self) -> Option<SetupError> {
         self.driver.setup_error()
     }

@@ -55,6 +55,10 @@ impl Recorder {
         self.append(&self.describe(CallId(0), &json!({ verb: grant }), None), Fact::Granted)
     }
 
+    pub fn mask(&self, text: &str) -> String {
+        self.redactor.redact(&text.into()).as_str().unwrap_or_default().into()
+    }
+
     pub fn admitted(&self, record: &Record) -> Result<(), String> {
         let grants = Grants::load(&self.layout).unwrap_or_default();
         self.append(record, Fact::Admitted { grants: grants.0.into_iter().collect() })

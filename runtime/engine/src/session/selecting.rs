@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::Session;
 use super::work::on_files;
 
-struct ReadPolicy(Sieve);
+struct ReadPolicy(Sieve, realm_rules::ReadBans);
 
 /// Ends the work when the caller stops waiting for it.
 #[derive(Default)]
@@ -41,7 +41,8 @@ impl Session {
         let (request, waiting) = (Request::parse(arguments)?, Waiting::default());
         let (context, cancelled) = (Arc::clone(&self.driver.context), Arc::clone(&waiting.0));
         on_files(Arc::clone(&context), move |files| {
-            let policy = ReadPolicy(Sieve::new(files.layout, &files.grants, &root)?);
+            let policy =
+                ReadPolicy(Sieve::new(files.layout, &files.grants, &root)?, context.rules.read_bans()?);
             let tree = Tree {
                 handle: policy.0.start.open().map_err(|error| Refusal::io(&root, &error))?,
                 path: &policy.0.start.path,
@@ -57,7 +58,7 @@ impl Session {
 
 impl Policy for ReadPolicy {
     fn admits_name(&self, path: &Path) -> bool {
-        self.0.admits_name(path)
+        self.0.admits_name(path) && !self.1.hide(&self.0.start.path, path)
     }
 
     fn admits_file(&self, path: &Path, inode: u64) -> bool {

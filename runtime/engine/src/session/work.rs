@@ -1,5 +1,6 @@
 //! What a call does once the core lets it.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use realm_core::{Call, Class, Code, Permit, Refusal, Reply, Status};
@@ -10,6 +11,7 @@ use super::hosted::Hosted;
 use super::{Context, Link, Span, history};
 use crate::exec::Exec;
 use crate::files::Files;
+use crate::rules::Proposal;
 use crate::{Attached, Listener};
 
 pub enum Work {
@@ -62,8 +64,25 @@ impl Work {
         }
     }
 
+<<<<<<< HEAD
     pub async fn run(self, permit: Option<Permit>, mut means: Means) -> Result<Reply, Refusal> {
         let (context, link) = (Arc::clone(&means.context), means.link.clone());
+=======
+    fn proposal(&mut self, workspace: &Path) -> Option<Proposal> {
+        match self {
+            Self::Call(call, _) => Proposal::of_call(call, workspace),
+            Self::Attached(attached) => Some(Proposal::of_attached(attached, workspace)),
+            Self::Hosted(hosted) => hosted.needs.proposal.take(),
+            _ => None,
+        }
+    }
+
+    pub async fn run(mut self, permit: Option<Permit>, mut means: Means) -> Result<Reply, Refusal> {
+        let proposal = self.proposal(&means.context.layout.workspace);
+        means.context.check_rules(proposal, &mut means.aborted).await?;
+        let Means { context, link, id, status, aborted } = means;
+        let exec = |context, link| Exec { context, link, id, aborted };
+>>>>>>> 4b0e3fb (Gate each call by the project's rules)
         match (self, permit, link) {
             (Self::Invalid(refusal), ..) => Err(refusal),
             (Self::Hosted(hosted), permit, _) => hosted.run(permit, means).await,

@@ -300,7 +300,8 @@ impl Reading<'_> {
         access.read |= literal::is_secret(text) && (verbs.0.is_empty() || verbs.has("touch"));
         access.generated = said("manually directly generated")
             || self.setting.is_about_output
-            || is_build_output(&text.to_lowercase());
+            || is_build_output(&text.to_lowercase())
+            || literal::is_lockfile(text);
         access.create &= !said("existing applied merged old released committed shipped past previous")
             || verbs.has("add create");
         let glob = if has(words, "any every") && text.ends_with('/') { glob.anywhere() } else { glob };

@@ -75,6 +75,10 @@ pub fn may_be_program(text: &str) -> bool {
     text.chars().all(|it| it.is_alphanumeric() || "-_".contains(it)) && !BUILTINS.has(&text.to_lowercase())
 }
 
+pub fn is_lockfile(text: &str) -> bool {
+    text.to_lowercase().split(['.', '-']).skip(1).any(|part| among(part, "lock lockb sum"))
+}
+
 pub fn is_secret(text: &str) -> bool {
     let lower = text.to_lowercase();
     [".env", "secret", "credential", ".pem", ".key", "private", ".ssh", ".aws"]

@@ -185,15 +185,28 @@ impl CommandPattern {
         !self.runner.is_empty()
     }
 
-    /// Whether its words alone decide, so that a tool which matches text can hold it too.
-    pub fn is_absolute(&self) -> bool {
-        !self.program.is_empty()
-            && self.branches.is_empty()
-            && self.variables.is_empty()
-            && self.piped_to.is_empty()
-            && self.runner.is_empty()
-            && !self.is_bare
-            && !self.needs_operand
+    /// Globs over a command's text, if its words alone decide.
+    pub fn as_globs(&self) -> Vec<String> {
+        let plain = Self {
+            program: self.program.clone(),
+            words: self.words.clone(),
+            flags: self.flags.clone(),
+            is_direct: self.is_direct,
+            ..Self::default()
+        };
+        if self.program.is_empty() || *self != plain {
+            return Vec::new();
+        }
+        let start = [std::slice::from_ref(&self.program), &self.words].concat().join(" ");
+        let whole = match &self.flags[..] {
+            [] => vec![start],
+            [flag] => vec![format!("{start} {flag}"), format!("{start} * {flag}")],
+            flags if flags.iter().all(|it| it.len() == 2) => {
+                vec![format!("{start} -{}", flags.concat().replace('-', ""))]
+            }
+            _ => Vec::new(),
+        };
+        whole.into_iter().flat_map(|it| [format!("{it} *"), it]).collect()
     }
 
     pub fn spelled(&self) -> String {

@@ -135,6 +135,16 @@ impl Construct {
         self
     }
 
+    /// Of the files that it is looked for in, or of the commonest.
+    pub fn extensions(&self) -> impl Iterator<Item = &str> {
+        if self.extensions.is_empty() {
+            "js jsx ts tsx py rs go java kt rb php c cpp cs swift"
+        } else {
+            &self.extensions
+        }
+        .split(' ')
+    }
+
     pub fn spelled(&self) -> String {
         self.pieces.join("…")
     }

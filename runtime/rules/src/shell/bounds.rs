@@ -8,8 +8,10 @@ const MAX_COMMANDS: usize = 20_000;
 const MAX_SCRIPT_DEPTH: usize = 16;
 const MAX_BLOCK_DEPTH: usize = 12;
 const MAX_EXPANSION_DEPTH: usize = 32;
+const MAX_EXPANSIONS: usize = 4096;
+const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
 /// A word with brackets nested deeper than this is not given to the word parser.
-pub const MAX_WORD_DEPTH: usize = 5;
+pub const MAX_WORD_DEPTH: usize = 6;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -54,49 +56,75 @@ impl Budget {
     }
 }
 
-/// Of `$(`, `${` and `$[`, whatever quotes them.
-fn expansion_depth(script: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
-    for pair in script.as_bytes().windows(2) {
-        match pair {
-            [b'$', b'(' | b'{' | b'['] => depth += 1,
-            [_, b')' | b'}' | b']'] => depth = depth.saturating_sub(1),
+/// Runs a parse on a stack that is deep enough for it, however the text's quotes and comments nest its expansions.
+pub fn with_stack<T: Send>(
+    texts: &[&str],
+    parse: impl FnOnce() -> Result<T, TooComplex> + Send,
+) -> Result<T, TooComplex> {
+    let openings = texts
+        .iter()
+        .flat_map(|it| it.as_bytes().windows(2))
+        .filter(|it| matches!(it, [b'$', b'(' | b'{' | b'[']));
+    match openings.count() {
+        0..=MAX_WORD_DEPTH => parse(),
+        count @ ..=MAX_EXPANSIONS => std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size((8 << 20) + count * STACK_BYTES_PER_LEVEL);
+            let parsed = thread.spawn_scoped(scope, parse).ok().and_then(|it| it.join().ok());
+            parsed.unwrap_or(Err(TooComplex("there is no memory to parse it")))
+        }),
+        _ => Err(TooComplex("it has too many expansions")),
+    }
+}
+
+/// How deep `$(`, `${` and `$[` nest, with the brackets inside them. A bracket in quotes closes none outside.
+pub fn expansion_depth(text: &str) -> usize {
+    let (mut open, mut depth, mut deepest, mut previous) = (Vec::new(), 0, 0, 0);
+    for byte in text.bytes() {
+        match (byte, open.last()) {
+            _ if previous == b'\\' => {}
+            (b'(' | b'{' | b'[', top) if previous == b'$' || top == Some(&b'(') => {
+                open.push(b'(');
+                depth += 1;
+            }
+            (b')' | b'}' | b']', Some(b'(')) => {
+                open.pop();
+                depth -= 1;
+            }
+            (b'\'' | b'"', Some(top)) if *top == byte => _ = open.pop(),
+            (b'\'' | b'"', Some(b'(')) => open.push(byte),
+            // An apostrophe in a here-document opens nothing.
+            (b'\n', Some(b'\'' | b'"')) => _ = open.pop(),
             _ => {}
         }
-        deepest = deepest.max(depth);
+        (deepest, previous) = (deepest.max(depth), if previous == b'\\' { 0 } else { byte });
     }
     deepest
 }
 
-pub fn bracket_depth(word: &str) -> usize {
-    let step = |depth: &mut usize, byte| {
-        match byte {
-            b'(' | b'{' | b'[' => *depth += 1,
-            b')' | b'}' | b']' => *depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        Some(*depth)
-    };
-    word.bytes().scan(0, step).max().unwrap_or(0)
-}
-
 pub fn check_blocks(tokens: &[Token]) -> Result<(), TooComplex> {
-    let (mut depth, mut negations, mut starts_command) = (0_usize, 0, true);
+    let (mut open, mut negations, mut starts_command) = (Vec::new(), 0, true);
     for token in tokens {
         let (text, is_operator) = (token.to_str(), matches!(token, Token::Operator(..)));
         match text {
-            "(" => depth += 1,
-            "{" | "if" | "for" | "while" | "until" | "case" | "[[" | "coproc" if starts_command => depth += 1,
-            ")" | "}" | "fi" | "done" | "esac" | "]]" => depth = depth.saturating_sub(1),
+            _ if open.last() == Some(&text) && (starts_command || is_operator || text == "]]") => {
+                _ = open.pop()
+            }
+            "(" => open.push(")"),
+            _ if !starts_command => {}
+            "{" => open.push("}"),
+            "[[" => open.push("]]"),
+            "if" => open.push("fi"),
+            "case" => open.push("esac"),
+            "for" | "while" | "until" => open.push("done"),
             _ => {}
         }
-        negations = if text == "!" { negations + 1 } else { 0 };
+        negations = if matches!(text, "!" | "coproc") { negations + 1 } else { 0 };
         starts_command = is_operator
             || matches!(
                 text,
                 "{" | "if" | "then" | "else" | "elif" | "do" | "while" | "until" | "!" | "time" | "coproc"
             );
-        if depth + negations > MAX_BLOCK_DEPTH {
+        if open.len() + negations > MAX_BLOCK_DEPTH {
             return Err(TooComplex("it is nested too deeply"));
         }
     }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::bounds::TooComplex;
 pub use self::invocation::Invocation;
+pub use self::wrapper::is_interpreter;
 use crate::site::{Site, without_dots};
 
 /// Stands for text that is known only when the command runs.
@@ -73,9 +74,11 @@ pub fn script(
     variables: &[(String, String)],
     site: &Site,
 ) -> Result<Effects, TooComplex> {
-    let mut shell = Shell::new(site, cwd, variables);
-    shell.script(script, &Stream::default())?;
-    Ok(shell.effects)
+    bounds::with_stack(&[script], || {
+        let mut shell = Shell::new(site, cwd, variables);
+        shell.script(script, &Stream::default())?;
+        Ok(shell.effects)
+    })
 }
 
 pub fn argv(
@@ -85,10 +88,12 @@ pub fn argv(
     variables: &[(String, String)],
     site: &Site,
 ) -> Result<Effects, TooComplex> {
-    let mut shell = Shell::new(site, cwd, variables);
-    let launch = wrapper::Launch { variables: shell.exported.clone(), ..wrapper::Launch::default() };
-    shell.run(argv, launch, &Stream { text: stdin.into(), is_generated: false })?;
-    Ok(shell.effects)
+    bounds::with_stack(&argv.iter().map(String::as_str).chain([stdin]).collect::<Vec<_>>(), || {
+        let mut shell = Shell::new(site, cwd, variables);
+        let launch = wrapper::Launch { variables: shell.exported.clone(), ..wrapper::Launch::default() };
+        shell.run(argv, launch, &Stream { text: stdin.into(), is_generated: false })?;
+        Ok(shell.effects)
+    })
 }
 
 /// For a command that a rule quotes, which has no folder.

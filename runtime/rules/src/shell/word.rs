@@ -5,7 +5,7 @@ use std::path::Path;
 use brush_parser::ParserOptions;
 use brush_parser::word::{self, Parameter, ParameterExpr, TildeExpr, WordPiece, WordPieceWithSource};
 
-use super::bounds::{MAX_WORD_DEPTH, bracket_depth};
+use super::bounds::{MAX_WORD_DEPTH, expansion_depth};
 use super::{Shell, Stream, TooComplex, UNKNOWN};
 
 const MAX_FIELDS: usize = 256;
@@ -47,15 +47,8 @@ impl Shell<'_> {
         text: &str,
         parse: fn(&str, &ParserOptions) -> Result<Vec<WordPieceWithSource>, E>,
     ) -> Result<String, TooComplex> {
-        let expansions = text
-            .match_indices('$')
-            .map(|(at, _)| &text[at + 1..])
-            .filter(|it| it.starts_with(['(', '{', '[']));
-        for (count, expansion) in expansions.enumerate() {
-            let line = expansion.get(..expansion.floor_char_boundary(400)).unwrap_or_default();
-            if count > MAX_LISTED_ENTRIES || bracket_depth(enclosed(line)) > MAX_WORD_DEPTH {
-                return Err(TooComplex("it is nested too deeply"));
-            }
+        if expansion_depth(text) > MAX_WORD_DEPTH {
+            return Err(TooComplex("it is nested too deeply"));
         }
         let mut expanded = String::new();
         match parse(text, &ParserOptions::default()) {
@@ -148,16 +141,6 @@ impl Shell<'_> {
             .filter_map(|it| it.file_name().into_string().ok())
             .collect()
     }
-}
-
-/// From an opening bracket to the one that closes it.
-fn enclosed(text: &str) -> &str {
-    let mut depth = 0;
-    let end = text.bytes().position(|byte| {
-        depth += i32::from(b"({[".contains(&byte)) - i32::from(b")}]".contains(&byte));
-        depth == 0
-    });
-    &text[..end.unwrap_or(text.len())]
 }
 
 fn braces(field: &str) -> Vec<String> {

@@ -2,9 +2,11 @@
 
 #![expect(clippy::unwrap_used, reason = "a test that cannot set itself up should stop")]
 
+mod limits;
+mod onboarding;
 mod wording;
 
-use realm_rules::{Action, Force, Site, Snapshot, judge};
+use realm_rules::{Action, Force, Site, Snapshot, findings};
 
 struct Project {
     site: Site,
@@ -46,7 +48,9 @@ impl Project {
     }
 
     fn verdict(&self, snapshot: &Snapshot, action: &str) -> &'static str {
-        match judge(&snapshot.rules, &self.action(action), &self.site).map(|it| it.map(|it| it.force)) {
+        match findings(&snapshot.rules, &self.action(action), &self.site)
+            .map(|it| it.first().map(|it| it.force))
+        {
             Ok(None) => "allow",
             Ok(Some(Force::Ask)) => "ask",
             Ok(Some(Force::Deny)) => "deny",

@@ -6,6 +6,7 @@ mod bad_input;
 mod client;
 mod ending;
 mod protocol;
+mod rules;
 mod selection;
 mod stdio;
 #[path = "../support/mod.rs"]

@@ -10,10 +10,10 @@ use rmcp::model::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// `None` for what needs no answer: a faulty notification, or a response, since this server asks nothing.
+/// `None` for what needs no answer: a faulty notification or response.
 pub fn decode(message: Message) -> Result<Option<ClientJsonRpcMessage>, Fault> {
     match message {
-        Message::Response => Ok(None),
+        Message::Response(body) => Ok(serde_json::from_value(body).ok()),
         Message::Notification(body) => {
             Ok(serde_json::from_value(body).ok().map(ClientJsonRpcMessage::notification))
         }

@@ -13,6 +13,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use schemars::Schema;
 use serde_json::Value;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 
 use super::codec;
@@ -69,6 +70,8 @@ impl ServerHandler for Tools {
 
 impl Tools {
     async fn call(&self, call: Value, context: &RequestContext<RoleServer>) -> Outcome {
+        self.session
+            .set_host(super::elicit::Client { peer: context.peer.clone(), runtime: Handle::current() });
         let Some(token) = context.meta.get_progress_token() else { return self.session.call(call).await };
         let (progress, watched) = watch::channel(Progress::default());
         tokio::select! {

@@ -4,7 +4,7 @@ use std::future::ready;
 use std::io;
 use std::sync::Arc;
 
-use realm_jsonrpc::{Inbox, Outbox};
+use realm_jsonrpc::{Inbox, Message, Outbox};
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
@@ -16,6 +16,8 @@ pub struct Stdio {
     pub inbox: Inbox,
     pub outbox: Outbox,
     pub input_ended: Arc<Notify>,
+    /// Before that a response is a stray one, which rmcp would take ill.
+    pub has_asked: bool,
     /// rmcp cannot tell a failed input from one that has ended.
     pub read_failed: Option<oneshot::Sender<io::Error>>,
 }
@@ -24,6 +26,7 @@ impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + 'static {
+        self.has_asked |= matches!(message, ServerJsonRpcMessage::Request(_));
         ready(self.queue(&message))
     }
 
@@ -51,6 +54,9 @@ impl Stdio {
         loop {
             self.outbox.has_room().await;
             let Some(message) = self.inbox.next().await? else { return Ok(None) };
+            if matches!(message, Ok(Message::Response(_))) && !self.has_asked {
+                continue;
+            }
             match message.and_then(codec::decode) {
                 Ok(Some(message)) => return Ok(Some(message)),
                 Ok(None) => {}

@@ -25,6 +25,7 @@ pub mod npm;
 mod rpc;
 mod stage;
 mod tui;
+pub mod typesafe;
 
 use std::time::{Duration, Instant};
 

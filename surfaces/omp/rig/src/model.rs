@@ -12,11 +12,13 @@ use std::thread;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use serde_json::{Value, json};
 
+use crate::typesafe::TypeSafe;
+
 /// One reply of the model: tool calls, by name and input, which OMP runs as one batch.
 pub type Turn = Vec<(String, Value)>;
 
 #[derive(Clone, Default)]
-pub struct Model(Arc<Mutex<Script>>);
+pub struct Model(Arc<Mutex<Script>>, TypeSafe);
 
 #[derive(Default)]
 struct Script {
@@ -25,6 +27,7 @@ struct Script {
     calls: u64,
     last_request: Value,
     fetched: Vec<String>,
+    verdicts: VecDeque<String>,
 }
 
 impl Model {
@@ -51,6 +54,15 @@ impl Model {
         self.0.lock().unwrap().subagents.push((marker.into(), turns.into_iter().collect()));
     }
 
+    /// Queues the replies to Realm's own questions.
+    pub fn script_verdicts(&self, replies: impl IntoIterator<Item = String>) {
+        self.0.lock().unwrap().verdicts.extend(replies);
+    }
+
+    pub fn typesafe(&self) -> &TypeSafe {
+        &self.1
+    }
+
     /// What the model was last sent by an agent: its messages and tools.
     pub fn last_request(&self) -> Value {
         self.0.lock().unwrap().last_request.clone()
@@ -69,12 +81,19 @@ impl Model {
         let mut body = vec![0; head.iter().find_map(length).unwrap_or(0)];
         reader.read_exact(&mut body)?;
 
+        let request: Value = serde_json::from_slice(&body).unwrap_or_default();
+        if head.first().is_some_and(|line| line.starts_with("POST /v1/systemone ")) {
+            return self.1.answer(&head.join("\n"), request, stream);
+        }
+
         let mut script = self.0.lock().unwrap();
+        let is_realms = request["messages"].to_string().contains("Answer each of `questions`");
+        let text = is_realms.then(|| script.verdicts.pop_front()).flatten().unwrap_or("done".into());
         script.fetched.extend(head.first().filter(|line| line.starts_with("GET")).cloned());
-        let calls = script.next_calls(serde_json::from_slice(&body).unwrap_or_default());
+        let calls = script.next_calls(request);
         drop(script);
         let (delta, finish) = if calls.is_empty() {
-            (json!({ "role": "assistant", "content": "done" }), "stop")
+            (json!({ "role": "assistant", "content": text }), "stop")
         } else {
             (json!({ "role": "assistant", "tool_calls": calls }), "tool_calls")
         };

@@ -84,13 +84,20 @@ impl Stage {
 
     /// `omp ARGUMENTS`, in its namespaces.
     pub fn omp(&self, arguments: &[&str]) -> Command {
+        let mut command = self.isolated(&BUILT.bun);
+        command.arg(BUILT.omp.join("dist/cli.js")).args(arguments);
+        command
+    }
+
+    /// A program that reaches the model's port and nothing else.
+    pub fn isolated(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.command("unshare");
         if !rustix::process::geteuid().is_root() {
             command.args(["--map-current-user", "--keep-caps"]);
         }
         command.args(["--net", "--pid", "--fork", "--mount-proc", "--kill-child"]);
         command.arg(&BUILT.first_process).arg(self.root.path().join("model"));
-        command.arg(&BUILT.bun).arg(BUILT.omp.join("dist/cli.js")).args(arguments);
+        command.arg(program);
         command
     }
 

@@ -6,6 +6,8 @@ mod context;
 mod files;
 mod grants;
 mod packaging;
+mod rules;
+mod semantic;
 mod status;
 mod terminal;
 mod undo;

@@ -1,0 +1,13 @@
+/** Modules that OMP supplies to an extension. */
+
+declare module "@oh-my-pi/pi-coding-agent/extensibility/plugins" {
+  export function getPluginSettings(plugin: string, cwd: string): Promise<object>;
+}
+
+declare module "@oh-my-pi/pi-ai" {
+  export function completeSimple(
+    model: object,
+    context: object,
+    options: object,
+  ): Promise<import("./omp.ts").Message & { errorMessage?: string }>;
+}
