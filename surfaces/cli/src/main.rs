@@ -2,11 +2,8 @@
 
 mod arguments;
 mod context;
-<<<<<<< HEAD
 mod history;
-=======
 mod policy;
->>>>>>> 4b0e3fb (Gate each call by the project's rules)
 mod report;
 
 use std::error::Error;

@@ -9,7 +9,7 @@ use serde_json::Value;
 fn layer(package: &str) -> u8 {
     match package {
         "realm-core" => 0,
-        "realm-context" | "realm-history" | "realm-model" | "realm-sandbox" => 1,
+        "realm-context" | "realm-history" | "realm-model" | "realm-rules" | "realm-sandbox" => 1,
         "realm-engine" => 2,
         "realm-jsonrpc" => 3,
         "realm-cli" => 5,

@@ -87,13 +87,9 @@ export interface Pi {
       handler(line: string, context: Context): Promise<void>;
     },
   ): void;
-<<<<<<< HEAD
   /** Adds to the conversation. It starts no turn, and steers one that is under way. */
   sendMessage(message: { customType: string; content: string; display: boolean }): void;
-  pi: { VERSION: string; ExtensionToolWrapper?: { prototype: ToolWrapper } };
-=======
   pi: { VERSION: string; settings: Settings; ExtensionToolWrapper?: { prototype: ToolWrapper } };
->>>>>>> 4b0e3fb (Gate each call by the project's rules)
 }
 
 export interface Result {

@@ -53,12 +53,8 @@ impl Entrance {
         }
         // `env` would take a path with `=` in it for a variable.
         let (program, workspace) = (quoted_path(program), quoted_path(&layout.workspace));
-<<<<<<< HEAD
-        prefix += &format!(r#" /bin/sh -c 'exec "$@"' realm {program} --workspace {workspace} exec"#);
-=======
         prefix +=
-            &format!(r#" /bin/sh -c 'exec "$@"' realm {program} --workspace {workspace} --judged exec --"#);
->>>>>>> 4b0e3fb (Gate each call by the project's rules)
+            &format!(r#" /bin/sh -c 'exec "$@"' realm {program} --workspace {workspace} --judged exec"#);
         Self { folder: layout.own.join("omp"), prefix }
     }
 

@@ -105,10 +105,11 @@ impl Realm {
             Err(error) => Err(error.to_string()),
         };
         match said {
-            Ok(text) => Notice { text, level: "info".into() },
+            Ok(text) => Notice { text, level: "info".into(), for_model: None },
             Err(text) => Notice {
                 text: text.lines().map(printable).collect::<Vec<_>>().join("\n"),
                 level: "warning".into(),
+                for_model: None,
             },
         }
     }

@@ -64,10 +64,6 @@ impl Work {
         }
     }
 
-<<<<<<< HEAD
-    pub async fn run(self, permit: Option<Permit>, mut means: Means) -> Result<Reply, Refusal> {
-        let (context, link) = (Arc::clone(&means.context), means.link.clone());
-=======
     fn proposal(&mut self, workspace: &Path) -> Option<Proposal> {
         match self {
             Self::Call(call, _) => Proposal::of_call(call, workspace),
@@ -80,9 +76,7 @@ impl Work {
     pub async fn run(mut self, permit: Option<Permit>, mut means: Means) -> Result<Reply, Refusal> {
         let proposal = self.proposal(&means.context.layout.workspace);
         means.context.check_rules(proposal, &mut means.aborted).await?;
-        let Means { context, link, id, status, aborted } = means;
-        let exec = |context, link| Exec { context, link, id, aborted };
->>>>>>> 4b0e3fb (Gate each call by the project's rules)
+        let (context, link) = (Arc::clone(&means.context), means.link.clone());
         match (self, permit, link) {
             (Self::Invalid(refusal), ..) => Err(refusal),
             (Self::Hosted(hosted), permit, _) => hosted.run(permit, means).await,

@@ -33,7 +33,7 @@ fn every_kind_of_instruction_file_is_found() {
     let snapshot = project.onboard();
     assert_eq!(snapshot.rules.len(), files.len());
     for (index, file) in files.iter().enumerate() {
-        assert_eq!(project.verdict(&snapshot, &format!("cd a/b && tool{index}x")), "deny", "{}",);
+        assert_eq!(project.verdict(&snapshot, &format!("cd a/b && tool{index}x")), "deny", "{file}");
     }
 }
 
