@@ -66,6 +66,8 @@ impl Selector {
         finish: impl FnOnce(Ranking<'_>) -> T,
     ) -> Result<T, Refusal> {
         let hints = Hints::new(request, tree.path)?;
+        // The walk passes over what it cannot open, but an empty result must not hide this.
+        tree.open_folder("").map_err(|error| Refusal::io(tree.path, &error))?;
         let index = self.refresh(tree);
         tree.check_cancelled()?;
         let query = Query::new(&request.instructions);

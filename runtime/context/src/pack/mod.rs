@@ -63,19 +63,21 @@ pub fn pack(mut ranking: Ranking<'_>, mode: Mode, budget: u32) -> Selection {
 }
 
 impl Packer<'_> {
-    /// Shares the room by score. What a small file does not need goes to the others.
+    /// Of the room that is not `kept`, by score and rank.
+    fn share(&self, rank: usize, among: &[usize], kept: Cost) -> Cost {
+        let claim = |rank: &usize| f64::from(self.ranking.files[*rank].score).sqrt() / (*rank + 2) as f64;
+        (self.room.saturating_sub(kept) as f64 * claim(&rank) / among.iter().map(claim).sum::<f64>()) as Cost
+    }
+
+    /// What a small file does not need goes to the others.
     fn add_texts(&mut self, count: usize, kept: Cost) {
         let files = &self.ranking.files;
-        let share = |rank: usize, among: &[usize], room: Cost| {
-            let claim = |rank: &usize| f64::from(files[*rank].score).sqrt() / (*rank + 2) as f64;
-            (room.saturating_sub(kept) as f64 * claim(&rank) / among.iter().map(claim).sum::<f64>()) as Cost
-        };
         let mut waiting: Vec<_> = (0..count).filter(|rank| files[*rank].reading.is_some()).collect();
         loop {
             let before = waiting.len();
             waiting
                 .iter()
-                .map(|rank| (*rank, share(*rank, &waiting, self.room)))
+                .map(|rank| (*rank, self.share(*rank, &waiting, kept)))
                 .collect::<Vec<_>>()
                 .into_iter()
                 .for_each(|(rank, room)| self.add_whole(rank, room));
@@ -85,7 +87,7 @@ impl Packer<'_> {
             }
         }
         for (done, rank) in waiting.iter().enumerate() {
-            let room = share(*rank, &waiting[done..], self.room);
+            let room = self.share(*rank, &waiting[done..], kept);
             self.add_whole(*rank, room);
             self.add_slices(*rank, room);
         }
@@ -129,8 +131,7 @@ impl Packer<'_> {
             .collect();
         parallel::map(&unparsed, |(), candidate| parse(candidate));
         for (done, rank) in waiting.iter().enumerate() {
-            // The better files get more than an even share.
-            let room = (self.room * 3 / (2 * (waiting.len() - done))).min(self.room);
+            let room = self.share(*rank, &waiting[done..], 0).max(OUTLINE_ROOM / 2);
             self.add(*rank, Shown::Outline, room, |Candidate { file, .. }, reading, room| {
                 let items = file.outline.get().filter(|_| reading.stamp == file.stamp);
                 items.map(|items| outlines::fit(ranking, reading, items, room)).unwrap_or_default()

@@ -17,7 +17,7 @@ const MAX_BLOCK_LINES: usize = 50;
 const MAX_DEFINITION_LINES: usize = 150;
 /// How far up the headers around a line are looked for.
 const MAX_HEADER_DISTANCE: usize = 5000;
-const MAX_LINE_BYTES: usize = 400;
+const MAX_LINE_BYTES: usize = 800;
 const MAX_SLICES: usize = 100;
 /// A passage worth less than this share of the file's best is not shown.
 const LEAST_SHARE: f32 = 0.3;

@@ -6,6 +6,7 @@ pub mod mentions;
 use foldhash::HashMap;
 
 use self::mentions::Mentions;
+use crate::language::Language;
 use crate::text::term_map::TermMap;
 use crate::text::terms::{self, Term};
 use crate::text::words;
@@ -100,7 +101,8 @@ impl<'a> Collected<'a> {
 
             let is_code = is_quoted || looks_like_code(gap, word, &line[end..]);
             let mut weight = if is_first && count <= SUBJECT_WORDS { 1.0 } else { DETAIL };
-            let is_filler = !is_code && filler::contains(word);
+            let is_extension = gap == "." && Language::of(word).is_some();
+            let is_filler = is_extension || !is_code && filler::contains(word);
             weight *= if is_filler {
                 FILLER
             } else if is_code {

@@ -6,6 +6,7 @@ mod graph;
 mod named;
 mod words;
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::hints::Hints;
@@ -153,8 +154,11 @@ impl<'a> Ranking<'a> {
 }
 
 impl Candidate<'_> {
-    fn order(&self, other: &Self) -> std::cmp::Ordering {
+    fn order(&self, other: &Self) -> Ordering {
         let by_hint = other.grounds.is_hinted.cmp(&self.grounds.is_hinted);
-        by_hint.then(other.score.total_cmp(&self.score)).then_with(|| self.file.path.cmp(&other.file.path))
+        // Most files have no score, and their order never shows.
+        let by_path =
+            || if self.score > 0.0 { self.file.path.cmp(&other.file.path) } else { Ordering::Equal };
+        by_hint.then(other.score.total_cmp(&self.score)).then_with(by_path)
     }
 }

@@ -108,7 +108,12 @@ impl Ranking<'_> {
 
 impl Query<'_> {
     pub fn shared_with(&self, file: &Digest) -> Shared {
-        let terms = file.terms.iter().enumerate();
-        terms.filter_map(|(at, term)| Some((*self.numbers.get(*term)?, file.uses[at]))).collect()
+        let mut shared = Vec::new();
+        for (term, usage) in file.terms.iter().zip(&file.uses) {
+            if let Some(number) = self.numbers.get(*term) {
+                shared.push((*number, *usage));
+            }
+        }
+        shared
     }
 }

@@ -55,7 +55,7 @@ pub fn after_keyword(text: &[u8], keyword: Range<usize>) -> Option<Range<usize>>
         b"const" | b"static" if is_indented => return None,
         // Go's receiver.
         b"func" if rest.starts_with(b"(") => {
-            rest = rest[memchr::memchr(b')', rest)? + 1..].trim_ascii_start()
+            rest = rest[rest.iter().take(200).position(|it| *it == b')')? + 1..].trim_ascii_start()
         }
         _ => {}
     }

@@ -19,7 +19,8 @@ pub fn of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         let (keyword, rest) = line.split_at(line.iter().take_while(|it| is_word_byte(**it)).count());
         let has = |part: &[u8]| memchr::memmem::find(rest, part);
         match keyword {
-            b"import" | b"from" | b"use" | b"using" | b"include" | b"require" | b"require_relative" => {
+            b"package" | b"import" | b"from" | b"use" | b"using" | b"include" | b"require"
+            | b"require_relative" => {
                 open_for = if matches!(line.last(), Some(b'(' | b'{')) { MAX_LINES_OF_ONE } else { 0 };
                 Some(rest)
             }

@@ -21,9 +21,14 @@ impl<T> TermMap<T> {
         self.values.entry(term).or_insert(value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, term: Term) -> Option<&T> {
         let is_possible = self.maybe[usize::from(term.0 as u16) / 64] >> (term.0 % 64) & 1 == 1;
-        if is_possible { self.values.get(&term) } else { None }
+        if is_possible { self.look_up(term) } else { None }
+    }
+
+    #[cold]
+    fn look_up(&self, term: Term) -> Option<&T> {
+        self.values.get(&term)
     }
 }

@@ -124,7 +124,12 @@ impl Suspect {
             (_, Some(start)) => name.starts_with(start),
             _ => name == pattern,
         };
-        let &(_, shape, holds) = FILES.iter().find(|(pattern, ..)| matches(pattern))?;
+        // Every name of a workspace comes through here, and one byte rules out most patterns.
+        let may_match = |pattern: &str| match pattern.as_bytes() {
+            [first, .., b'*'] => name.as_bytes().first() == Some(first),
+            pattern => name.as_bytes().last() == pattern.last(),
+        };
+        let &(_, shape, holds) = FILES.iter().find(|(pattern, ..)| may_match(pattern) && matches(pattern))?;
         let is_harmless = |part: &str| HARMLESS_PARTS.contains(&part);
         // Only the part beside the pattern counts: `example.com.key` is a key.
         let harmless = name.rsplit(['.', '-']).next().is_some_and(is_harmless)
