@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::os::fd::BorrowedFd;
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet};
 use rustix::fs::AtFlags;
 
 /// Folders that a tool fills again from files that are kept.
@@ -43,8 +42,8 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn excluded(&self) -> Result<GlobSet, globset::Error> {
-        let mut set = GlobSet::builder();
+    pub fn excluded(&self) -> Result<Globs, fast_glob::Error> {
+        let mut set = Globs::default();
         for pattern in &self.exclude {
             let pattern = pattern.trim_end_matches('/');
             let whole = match pattern.strip_prefix("./").or(pattern.strip_prefix('/')) {
@@ -52,9 +51,21 @@ impl Settings {
                 None if pattern.contains('/') => pattern.to_owned(),
                 None => format!("**/{pattern}"),
             };
-            set.add(GlobBuilder::new(&whole).literal_separator(true).build()?);
+            // A first `!` would negate the glob.
+            let whole = if whole.starts_with('!') { format!("\\{whole}") } else { whole };
+            fast_glob::validate(&whole)?;
+            set.0.push(whole);
         }
-        set.build()
+        Ok(set)
+    }
+}
+
+#[derive(Default)]
+pub struct Globs(Vec<String>);
+
+impl Globs {
+    pub fn is_match(&self, path: &Path) -> bool {
+        self.0.iter().any(|glob| fast_glob::glob_match(glob, path.as_os_str().as_encoded_bytes()))
     }
 }
 

@@ -9,11 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-use globset::GlobSet;
 use jiff::Timestamp;
 
 use crate::collect::Upkeep;
-use crate::coverage::{Guarded, Settings};
+use crate::coverage::{Globs, Guarded, Settings};
 use crate::journal::{Batch, Call, Journal, Kind, Record};
 use crate::roots::Roots;
 use crate::scan::{Agenda, Scanner};
@@ -90,7 +89,7 @@ impl History {
             watcher: Watcher::new(),
             agenda: Agenda::default(),
             settings: Settings::default(),
-            excluded: GlobSet::empty(),
+            excluded: Globs::default(),
             seen,
             last_full: (Instant::now(), Duration::ZERO),
         };

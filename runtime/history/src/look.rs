@@ -7,11 +7,10 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use globset::GlobSet;
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
-use crate::coverage::{Guarded, is_rebuildable};
+use crate::coverage::{Globs, Guarded, is_rebuildable};
 use crate::git;
 use crate::roots::Roots;
 use crate::scan::{Reach, Task};
@@ -29,7 +28,7 @@ pub struct Looker<'a> {
     pub store: &'a Store,
     pub watcher: &'a Watcher,
     pub guarded: &'a dyn Guarded,
-    pub excluded: &'a GlobSet,
+    pub excluded: &'a Globs,
     pub max_file_bytes: u64,
     pub is_amid_commands: bool,
     pub now_nanos: u64,

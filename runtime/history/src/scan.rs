@@ -7,11 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant, SystemTime};
 
-use globset::GlobSet;
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
-use crate::coverage::{Guarded, Settings};
+use crate::coverage::{Globs, Guarded, Settings};
 use crate::look::{Looker, Seen};
 use crate::roots::Roots;
 use crate::store::Store;
@@ -79,7 +78,7 @@ pub struct Scanner {
     pub watcher: Watcher,
     pub agenda: Agenda,
     pub settings: Settings,
-    pub excluded: GlobSet,
+    pub excluded: Globs,
     /// Counts entries, for those who wait.
     pub seen: Arc<AtomicU64>,
     /// When everything was last looked at, and how long that took.
