@@ -26,7 +26,7 @@ pub use process::run_if_internal;
 pub use realm_history::{Selection, Undo};
 pub use realm_sandbox::environment::passed as passed_variables;
 pub use realm_sandbox::{Layout, OUTPUT_FOLDER, Watched};
-pub use session::{Leave, Needs, Options, Session, Verdict};
+pub use session::{Finished, Leave, Needs, Options, Session, Verdict};
 
 /// The largest message that a surface takes from its host.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -130,17 +130,24 @@ pub struct Recorded {
     pub step: Option<u64>,
     pub not_undoable: Vec<String>,
     pub note: Option<String>,
+    /// For the project's rules: the files that it changed.
+    pub changes: Vec<realm_history::Change>,
 }
 
 impl Recorded {
+    const MAX_CHANGES: usize = 5000;
     const MAX_NAMES: usize = 10;
 
     /// A build that fills its own folder is routine, so only a loss gets a note.
-    pub fn new(step: u64, Ended { mut left_out, mut lost, .. }: Ended) -> Self {
+    pub fn new(step: u64, Ended { mut left_out, mut lost, mut changes }: Ended) -> Self {
+        changes.retain(|it| {
+            it.after.or(it.before).is_some_and(|it| !it.is_folder()) && !it.path.starts_with(".git")
+        });
+        changes.truncate(Self::MAX_CHANGES);
         left_out.truncate(Self::MAX_NAMES);
         lost.truncate(Self::MAX_NAMES);
         let note = format!("undo cannot bring back {}, which checkpoints leave out.", lost.join(", "));
-        Self { step: Some(step), not_undoable: left_out, note: (!lost.is_empty()).then_some(note) }
+        Self { step: Some(step), not_undoable: left_out, note: (!lost.is_empty()).then_some(note), changes }
     }
 }
 

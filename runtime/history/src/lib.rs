@@ -5,6 +5,7 @@
 
 mod audit;
 mod collect;
+mod contents;
 mod coverage;
 mod git;
 mod history;
@@ -25,6 +26,7 @@ mod version;
 mod watch;
 
 pub use audit::{AuditLog, Entry, Fact, Verified};
+pub use contents::Contents;
 pub use coverage::{Guarded, Settings};
 pub use history::{Ended, History};
 pub use journal::Call;

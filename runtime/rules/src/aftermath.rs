@@ -1,20 +1,29 @@
 //! Judges what a command did to the files, which its text could not show.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use realm_core::{Refusal, printable};
+
+use crate::gate::{Decision, Hearing};
 use crate::judge::{Action, Finding, Subject, matches};
-use crate::pattern::is_build_output;
+use crate::pattern::{is_build_output, is_source_extension};
 use crate::rule::{Rule, Target};
 use crate::shell::{How, Invocation, Touch, Written};
-use crate::site::Site;
+use crate::site::{Site, read_text, real};
 use crate::words::among;
 
-/// A file that a command changed. A side is `None` if the file was not there, and empty if it was not looked at.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_TOLD: usize = 3;
+
+/// A file that a call changed.
 pub struct Changed {
     pub path: PathBuf,
-    pub before: Option<String>,
-    pub after: Option<String>,
+    pub existed: bool,
+    pub exists: bool,
 }
+
+/// The earlier text of the change with this index.
+pub type Before<'a> = &'a dyn Fn(usize) -> Option<String>;
 
 /// Whether any rule could be found broken after the fact.
 pub fn is_watched(rules: &[Rule]) -> bool {
@@ -25,38 +34,82 @@ pub fn is_watched(rules: &[Rule]) -> bool {
     })
 }
 
+impl Hearing<'_> {
+    /// The note for the call that the history knows as `step`, if it broke a rule.
+    pub fn after(
+        &self,
+        command: Option<&Action>,
+        changes: Vec<Changed>,
+        before: Before<'_>,
+        step: u64,
+    ) -> Result<Option<String>, Refusal> {
+        let snapshot = self.gate.snapshot()?;
+        let found = findings(&snapshot.rules, command, changes, before, &self.gate.site);
+        let Some(first) = found.first() else { return Ok(None) };
+        let decision = Decision::new(format!("call {step} {}", first.deed), true, "found broken afterwards");
+        let _ = self.gate.store.record(&Decision { rule: Some(first.rule.cited()), ..decision });
+        let told: Vec<_> = found
+            .iter()
+            .take(MAX_TOLD)
+            .map(|it| format!("it {}, against {}", printable(&it.deed), it.rule.cited()))
+            .collect();
+        let undo = if self.host.command().starts_with('/') { "/realm undo" } else { "realm undo" };
+        Ok(Some(format!(
+            "this call broke the project's rules: {}. Put that right, or ask the user to run `{undo} {step}`.",
+            told.join("; ")
+        )))
+    }
+}
+
 /// Leaves out the rules that the command's text broke, since the user has allowed that.
-pub fn findings<'a>(
+fn findings<'a>(
     rules: &'a [Rule],
-    command: &Action,
+    command: Option<&Action>,
     changes: Vec<Changed>,
+    before: Before<'_>,
     site: &Site,
 ) -> Vec<Finding<'a>> {
-    let invocations = command.effects(site).unwrap_or_default().invocations;
+    let invocations = command.and_then(|it| it.effects(site).ok()).unwrap_or_default().invocations;
     if invocations.iter().any(restores) {
         return Vec::new();
     }
     let is_generated = !invocations.iter().any(|it| is_improvised(it, &invocations, rules));
-    let (mut touches, mut originals) = (Vec::new(), Vec::new());
-    for Changed { path, before, after } in changes {
-        // A bundle holds whatever its libraries do.
-        let after = after
-            .map(|text| if site.spell(&path).split('/').any(is_build_output) { String::new() } else { text });
-        let how =
-            after.map_or(How::Delete, |text| How::Write(Written { text, replaces: None, is_generated }));
-        touches.push(Touch { path, how });
-        originals.push(before);
+    let foreseen = command.and_then(|it| crate::judge::findings(rules, it, site).ok()).unwrap_or_default();
+    let mut found: Vec<Finding<'_>> = Vec::new();
+    for (index, Changed { path, existed, exists }) in changes.into_iter().enumerate() {
+        let text = if exists { new_text(&path, site) } else { String::new() };
+        let how = if exists {
+            How::Write(Written { text: text.clone(), replaces: None, is_generated })
+        } else {
+            How::Delete
+        };
+        let touch = Touch { path, how };
+        let against = |original: Option<String>| {
+            matches(
+                rules,
+                &[],
+                &[Subject { original: original.into(), is_generated, ..Subject::of(&touch, site) }],
+                site,
+            )
+        };
+        // The earlier text is fetched only if it could matter. If it is gone, nothing counts as added.
+        let mut broken = against(existed.then(String::new));
+        if existed && !text.is_empty() && !broken.is_empty() {
+            broken = against(before(index).or(Some(text)));
+        }
+        broken.retain(|it| !foreseen.iter().chain(&found).any(|known| std::ptr::eq(known.rule, it.rule)));
+        found.extend(broken);
     }
-    let subject = |(touch, original): (_, Option<String>)| Subject {
-        original: original.into(),
-        is_generated,
-        ..Subject::of(touch, site)
-    };
-    let subjects: Vec<_> = touches.iter().zip(originals).map(subject).collect();
-    let foreseen = crate::judge::findings(rules, command, site).unwrap_or_default();
-    let mut found = matches(rules, &[], &subjects, site);
-    found.retain(|it| !foreseen.iter().any(|known| std::ptr::eq(known.rule, it.rule)));
     found
+}
+
+/// Empty for a bundle, which holds whatever its libraries do, and for a link.
+fn new_text(path: &Path, site: &Site) -> String {
+    let is_source =
+        path.extension().is_some_and(|it| is_source_extension(&it.to_string_lossy().to_lowercase()));
+    let is_written_here =
+        is_source && !site.spell(path).split('/').any(is_build_output) && real(path) == path;
+    is_written_here.then(|| read_text(path, MAX_FILE_BYTES).ok()).flatten().unwrap_or_default()
 }
 
 /// What git takes from another commit is not the command's own writing.

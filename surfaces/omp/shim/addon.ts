@@ -24,6 +24,8 @@ export interface Ticket {
   checkWrite(file: FileWrite): void;
   checkRules(file: FileWrite): Promise<void>;
   finish(failed: boolean): void;
+  needsReview(): boolean;
+  review(): Promise<string | null>;
 }
 
 export interface Realm {

@@ -138,6 +138,7 @@ export class Pipeline {
     } finally {
       ticket.finish(!result || result.isError === true);
     }
+    if (ticket.needsReview()) result = withText(result, (await ticket.review()) ?? undefined);
     return withText(await reviewed(realm, whole, result, run), await this.#notes(realm, warning));
   }
 

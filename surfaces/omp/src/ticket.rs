@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use napi_derive::napi;
 use realm_core::Refusal;
 use realm_engine::rules::{Action, Proposal};
-use realm_engine::{Leave, Needs, Session};
+use realm_engine::{Finished, Leave, Needs, Session};
 use serde_json::Value;
 
 use crate::confine::Confined;
@@ -28,6 +28,7 @@ pub struct Ticket {
     confined: Confined,
     proposal: Option<Proposal>,
     refusal: Mutex<Option<Refusal>>,
+    finished: Mutex<Option<Finished>>,
 }
 
 /// What the shim does before it lets the tool run.
@@ -44,7 +45,14 @@ impl Ticket {
     }
 
     pub fn new(session: Session, leave: Leave, confined: Confined, proposal: Option<Proposal>) -> Self {
-        Self { session, leave: Some(leave), confined, proposal, refusal: Mutex::default() }
+        Self {
+            session,
+            leave: Some(leave),
+            confined,
+            proposal,
+            refusal: Mutex::default(),
+            finished: Mutex::default(),
+        }
     }
 }
 
@@ -101,8 +109,25 @@ impl Ticket {
         let ending =
             self.refusal.get_mut().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(failed), Err);
         if let Some(leave) = self.leave.take() {
-            leave.finish(ending.clone());
+            // What `write` and `edit` change was judged in full beforehand.
+            let is_opaque = self.proposal.as_ref().is_some_and(|it| {
+                !matches!(it.call.tool.as_str(), "bash" | "edit")
+                    && !it.call.actions.iter().any(|it| matches!(it, Action::Write { content: Some(_), .. }))
+            });
+            self.finished = Mutex::new(Some(leave.finish(ending.clone())).filter(|_| is_opaque));
         }
         ending.map(drop).map_err(|refusal| refused(&refusal))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn needs_review(&self) -> bool {
+        self.finished.lock().is_ok_and(|it| it.is_some())
+    }
+
+    /// The note for a call that broke a rule in a way that its input did not show.
+    #[napi(catch_unwind)]
+    pub async fn review(&self) -> Option<String> {
+        let finished = self.finished.lock().ok()?.take()?;
+        Some(format!("realm: {}", self.session.review(finished, self.proposal.clone()?).await?))
     }
 }

@@ -65,7 +65,8 @@ impl Exec {
         for relay in relays {
             messages.extend(relay.finish(&self.link).await.map_err(stream_failed)?);
         }
-        let (ending, aftermath) = ending?;
+        let (ending, mut aftermath) = ending?;
+        self.context.review_command(&job.command, &mut aftermath.recorded).await;
         let mut reply = conclude(ending, &job)?;
         annotate(
             &mut reply,

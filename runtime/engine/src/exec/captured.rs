@@ -90,7 +90,7 @@ impl Exec {
         let pump = async {
             tokio::try_join!(stdout.pump(|chunk| out.push(chunk)), stderr.pump(|chunk| err.push(chunk)))
         };
-        let (ending, aftermath) = tokio::select! {
+        let (ending, mut aftermath) = tokio::select! {
             biased;
             ending = self.ending(&channel) => ending?,
             Err(error) = pump => return Err(stream_failed(error)),
@@ -107,6 +107,7 @@ impl Exec {
                     |word: &OsString| memchr::memmem::find(word.as_encoded_bytes(), b"2>&1").is_some();
                 let is_merged = err.text.is_empty() && job.command.argv.iter().any(merges);
                 let messages = if is_merged { &out.text } else { &err.text };
+                self.context.review_command(&job.command, &mut aftermath.recorded).await;
                 annotate(&mut reply, aftermath, messages, &job.command.cwd, &context.files());
                 Ok(ExecReply {
                     stdout: out.text,

@@ -1,5 +1,6 @@
 //! Puts the instruction gate in a session's pipeline.
 
+mod aftermath;
 mod command;
 mod export;
 mod proposal;

@@ -42,6 +42,9 @@ pub struct Leave {
     ended: oneshot::Sender<Result<Reply, Refusal>>,
 }
 
+/// A call that the host has ended, for [`Session::review`].
+pub struct Finished(Option<Span>);
+
 pub struct Hosted {
     pub needs: Needs,
     host: oneshot::Sender<Leave>,
@@ -71,9 +74,17 @@ impl Session {
 
 impl Leave {
     /// Takes whether the host's tool failed, or the refusal that stopped it on its way.
-    pub fn finish(self, failed: Result<bool, Refusal>) {
-        self.span.into_iter().for_each(|mut span| span.finish(failed == Ok(false)));
+    pub fn finish(mut self, failed: Result<bool, Refusal>) -> Finished {
+        self.span.iter_mut().for_each(|span| span.finish(failed == Ok(false)));
         let _ = self.ended.send(failed.map(|failed| Reply::Hosted { failed }));
+        Finished(self.span)
+    }
+}
+
+impl Finished {
+    /// Waits for the checkpoint after the call.
+    pub(crate) fn recorded(self) -> crate::wire::Recorded {
+        self.0.map(Span::recorded).unwrap_or_default()
     }
 }
 

@@ -25,7 +25,7 @@ use tokio::sync::{broadcast, watch};
 pub(crate) use self::context::Context;
 use self::driver::Driver;
 pub use self::granting::Verdict;
-pub use self::hosted::{Leave, Needs};
+pub use self::hosted::{Finished, Leave, Needs};
 pub(crate) use self::link::Link;
 pub(crate) use self::record::egress_witness;
 pub(crate) use self::span::Span;

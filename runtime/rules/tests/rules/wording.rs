@@ -5,7 +5,8 @@
 
 use crate::Project;
 
-const CASES: [&str; 6] = [
+const CASES: [&str; 7] = [
+    include_str!("cases/more.txt"),
     include_str!("cases/paths.txt"),
     include_str!("cases/commands.txt"),
     include_str!("cases/git.txt"),

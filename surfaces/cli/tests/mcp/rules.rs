@@ -106,6 +106,32 @@ fn the_command_line_gives_a_card_and_one_approved_retry() {
 }
 
 #[test]
+fn what_a_script_did_is_told_afterwards_and_a_generator_is_left_in_peace() {
+    let fixture = fixture();
+    fixture.write("CLAUDE.md", "Never edit `api.json` by hand; run `./refresh.sh`.");
+    fixture.write("old.js", "debugger;\n");
+    for (script, body) in [
+        ("hidden.sh", "mkdir frozen; echo > frozen/a; echo 'debugger;' >> a.js"),
+        ("harmless.sh", "echo 'more();' >> old.js"),
+        ("refresh.sh", "echo 1 > api.json"),
+        ("tweak.sh", "echo 2 > api.json"),
+    ] {
+        fixture.write(script, body);
+    }
+    let mut client = connect(&fixture);
+    let mut note =
+        |script| outcome(&mut client, "exec", json!({ "argv": ["sh", script] }))["ok"]["note"].take();
+    let told = note("hidden.sh").to_string();
+    for part in ["writes `frozen/a`", "(AGENTS.md:1)", "adds `debugger` to `a.js`", "`realm undo 1`"] {
+        assert!(told.contains(part), "{part}: {told}");
+    }
+    assert_eq!([note("harmless.sh"), note("refresh.sh")], [Value::Null, Value::Null]);
+    assert!(fixture.exec("sh tweak.sh").stderr.contains("writes `api.json`"));
+    fixture.host("$REALM undo 1");
+    assert!(fixture.read("a.js") == "first\n" && !fixture.exists("frozen"));
+}
+
+#[test]
 fn check_prints_the_decision_and_needs_no_sandbox() {
     let fixture = fixture();
     let decision = |action: Value| {

@@ -84,6 +84,12 @@ fn each_tool_meets_the_rules_and_a_card_tells_why() {
     omp.one(call("task", json!({ "context": "none", "tasks": [{ "task": "HELPER" }] })));
     assert!(stage.read("banned").is_none() && stage.read("open.js").unwrap() == "needle\n");
 
+    omp.gives(bash("echo > $(basename /frozen)/late"), "`/realm undo ");
+    omp.gives(
+        call("eval", json!({ "language": "py", "code": "open('fro' + 'zen/b', 'w').close()" })),
+        "writes `frozen/b`",
+    );
+
     omp.fails(bash("touch asked"), "the user did not allow");
     omp.choices.extend(["Yes, this once".into(), "Yes, this once".into()]);
     omp.gives(bash("touch asked; echo made"), "made");
