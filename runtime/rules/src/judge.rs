@@ -163,7 +163,7 @@ impl<'a> Subject<'a> {
     }
 
     fn extension(&self) -> &str {
-        self.lower.rsplit_once('.').map_or("", |(_, extension)| extension)
+        self.lower.rsplit(['.', '/']).next().unwrap_or_default()
     }
 
     fn source(&self) -> Option<Source<'_>> {

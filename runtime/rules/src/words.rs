@@ -43,11 +43,15 @@ pub fn among(word: &str, list: &str) -> bool {
 
 /// Crude, but the same for all forms of a regular word.
 pub fn stem(word: &str) -> &str {
-    let cut = |word: &'_ str, ending: &str| {
-        word.strip_suffix(ending).map(str::len).filter(|length| *length > 1 && !word.ends_with("eed"))
+    fn without<'a>(word: &'a str, endings: &[&str]) -> &'a str {
+        endings.iter().find_map(|it| word.strip_suffix(it).filter(|rest| rest.len() > 1)).unwrap_or(word)
+    }
+    let singular = without(word, &["ies", "s"]);
+    let mut stem = if singular.ends_with("eed") {
+        singular
+    } else {
+        without(singular, &["ying", "ied", "ing", "ed", "e", "y"])
     };
-    let endings = ["ying", "ies", "ied", "ing", "ed", "es", "s", "e", "y"];
-    let mut stem = &word[..endings.iter().find_map(|ending| cut(word, ending)).unwrap_or(word.len())];
     if let [.., before, last] = stem.as_bytes()
         && before == last
         && last.is_ascii()

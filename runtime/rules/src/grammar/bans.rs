@@ -2,8 +2,8 @@
 
 use super::frame::{Frame, Mood};
 use super::lexicon::{
-    BRANCHES, CODE_ADJECTIVES, CODE_NOUNS, COMMAND_NOUNS, EDIT, FILE_NOUNS, FILLERS, GIT, IMPORT, PRONOUNS,
-    RIVALS, RUN, VAGUE,
+    BRANCHES, CODE_ADJECTIVES, CODE_NOUNS, COMMAND_NOUNS, EDIT, EPITHETS, FILE_NOUNS, FILLERS, GIT, IMPORT,
+    PRONOUNS, RIVALS, RUN, VAGUE,
 };
 use super::literal::{self, branches};
 use super::phrase::{Link, Part, Phrase, conjuncts, phrases};
@@ -71,7 +71,14 @@ fn rivals(body: &[Token]) -> Vec<Ban> {
 impl Reading<'_> {
     fn bans(&self) -> Vec<Ban> {
         let Phrase { verbs, object, parts, .. } = self.phrase;
-        if has(object, "as") || self.phrase.manner.iter().any(|it| it.is("just")) {
+        // An order that starts with a word which is not known, as "Do not worry about X" does, could mean anything.
+        let is_unknown = verbs.0.is_empty()
+            && object.first().is_some_and(|it| !is_nominal(it))
+            && concept::literals(verbs, object).is_empty();
+        if (is_unknown && !self.names_its_means())
+            || has(object, "as about")
+            || has(&self.phrase.manner, "just")
+        {
             return Vec::new();
         }
         let mut targets = self.git();
@@ -81,8 +88,23 @@ impl Reading<'_> {
         let mut noun = conjuncts(object).last().unwrap_or_default();
         for (index, part) in parts.iter().enumerate() {
             let found = match part.link {
-                Link::Like if !noun.iter().any(|it| it.is_in(&VAGUE)) => self.examples(noun, part),
-                Link::In if !is_about_git && self.is_about_files(noun, part) => self.contained(noun, part),
+                Link::Like
+                    if !noun.iter().any(|it| {
+                        it.is_in(&VAGUE)
+                            || (it.is_literal()
+                                && !literal::is_command(&it.text)
+                                && !literal::is_path(&it.text))
+                    }) =>
+                {
+                    self.examples(noun, part)
+                }
+                Link::In
+                    if !is_about_git
+                        && (index == 0 || targets.iter().all(|it| matches!(it, Target::Path(..))))
+                        && self.is_about_files(noun, part) =>
+                {
+                    self.contained(noun, part)
+                }
                 Link::With if !noun.iter().any(Token::is_literal) && !is_about_git => {
                     self.instruments(noun, part)
                 }
@@ -120,6 +142,27 @@ impl Reading<'_> {
         bans.flat_map(|ban| self.limited(ban, &rest)).filter(is_definite).collect()
     }
 
+    /// "Never build with `--x`" and "migrations (`db up`)" are plain, whatever their first word means.
+    fn names_its_means(&self) -> bool {
+        let (Some(part), [.., last]) = (self.phrase.parts.first(), &self.phrase.object[..]) else {
+            return false;
+        };
+        let mut literals = part.tokens.iter().filter(|it| it.is_literal()).peekable();
+        let is_specific = literals.peek().is_some()
+            && literals.all(|it| {
+                literal::is_flag(&it.text) || (literal::is_command(&it.text) && it.text.contains(' '))
+            });
+        let is_activity = last.text.ends_with("ing") && !is_form_of(last, "bother struggle worry");
+        match (part.link, self.phrase.object.len()) {
+            (Link::With, 1) => {
+                is_specific && !is_form_of(last, "bother struggle fight begin agree continue proceed go")
+            }
+            (Link::With, 2) => is_activity && !self.phrase.object[0].is("bother forget keep stop"),
+            (Link::Like, 1 | 2) => is_specific && last.text.ends_with('s'),
+            _ => false,
+        }
+    }
+
     /// "With `-a` or `-b`" is a ban for each.
     fn limited(&self, ban: Ban, parts: &[&Part]) -> Vec<Ban> {
         let Some(with) =
@@ -138,7 +181,14 @@ impl Reading<'_> {
     /// "Never push", "do not commit to main", "never work on main".
     fn git(&self) -> Vec<Target> {
         let Phrase { verbs, object, parts, .. } = self.phrase;
-        let named = branches(object, false);
+        let mut named = branches(object, false);
+        // "`main` is protected: no direct pushes".
+        if object.is_empty() && parts.is_empty() {
+            named = branches(self.setting.antecedents, false);
+            if named.is_empty() && has(&self.phrase.manner, "direct directly") {
+                named = vec!["main".into(), "master".into()];
+            }
+        }
         let is_whole = |it: &Token| {
             it.is_in(&FILLERS)
                 || it.is(", changes change code work anything commits commit branch branches existing published pushed shared previous git")
@@ -159,6 +209,7 @@ impl Reading<'_> {
             "forcepush" => "push --force|push --force-with-lease".into(),
             "amend" => "commit --amend".into(),
             "squash" => String::new(),
+            "merg" if has(object, "commit commits") => String::new(),
             // What is merged or rebased onto is not the branch that changes.
             "merg" | "rebas" if !named.is_empty() => String::new(),
             "rebas" if parts.iter().any(|it| it.link == Link::In) => String::new(),
@@ -239,17 +290,29 @@ impl Reading<'_> {
         let is_file =
             literal::is_path(text) || after.iter().any(|it| is_form_of(it, "file folder directory dir"));
         let mut targets = Vec::new();
-        if verbs.takes_commands()
-            && is_followed_by(&COMMAND_NOUNS)
-            && (is_command || is_run)
-            && !text.contains('(')
-        {
+        let is_argument = literal::is_flag(text) || (text.contains('=') && !text.contains(' '));
+        let is_taken = verbs.takes_commands()
+            || (is_argument && verbs.has("pass add set specify supply include append"))
+            || (verbs.any(&EDIT) && text.eq_ignore_ascii_case("git config"));
+        if is_taken && is_followed_by(&COMMAND_NOUNS) && (is_command || is_run) && !text.contains('(') {
             targets.extend(self.command(text, words));
         }
         let is_path =
             is_file && !verbs.any(&IMPORT) && !(is_command && (verbs.0.is_empty() || text.contains(' ')));
         if is_path && is_followed_by(&FILE_NOUNS) {
             targets.extend(self.path(text, words, verbs));
+        }
+        // What is edited or read is a file, whatever its name looks like.
+        let is_name = literal.kind == Kind::Code
+            && text.chars().all(|it| it.is_alphanumeric() || "._-".contains(it))
+            && !BRANCHES.has(text);
+        if !is_file
+            && !is_command
+            && is_name
+            && words.len() <= 1
+            && (verbs.any(&EDIT) || verbs.has("read open"))
+        {
+            targets.extend(self.path(&format!("./{text}"), words, verbs));
         }
         let is_code = !is_command && (!is_file || verbs.any(&IMPORT)) && verbs.takes_code();
         let is_whole = |it: &Token| {
@@ -335,7 +398,9 @@ impl Reading<'_> {
         let added = ["npm install", "pnpm add", "yarn add", "bun add", "pip install", "uv add", "cargo add"];
         let added = added
             .iter()
-            .filter(|_| is_module && verbs.has("add install introduce use"))
+            .filter(|_| {
+                (is_module && verbs.has("add install use")) || (is_unknown_word && verbs.has("introduce"))
+            })
             .filter_map(|it| self.command(&format!("{it} {text}"), &[]));
         let constructs = construct
             .filter(|_| !is_naming)
@@ -379,6 +444,8 @@ impl Reading<'_> {
     fn instruments(&self, noun: &[Token], part: &Part) -> Vec<Target> {
         let verbs = &self.phrase.verbs;
         let is_whole_job = verbs.has("install silence suppress bypass skip disable stage add log")
+            || (verbs.0.is_empty() && self.names_its_means())
+            || (noun.is_empty() && (verbs.any(&RUN) || verbs.has("deploy release publish")))
             || noun.iter().any(|it| is_form_of(it, "test anything command"));
         let is_utility = |it: &Token| super::lexicon::UTILITIES.has(&it.text);
         if is_whole_job && !part.tokens.iter().any(is_utility) {
@@ -449,6 +516,9 @@ impl Reading<'_> {
         let words: Vec<_> = object.iter().chain(inside).cloned().collect();
         let is_noun = |it: &Token| it.is_in(&FILE_NOUNS) || it.is_in(&COMMAND_NOUNS) || it.is_in(&CODE_NOUNS);
         let points = words.iter().any(|it| it.is_in(&PRONOUNS) || it.is("here there its their"));
+        if matches!(&object[..], [only] if only.is("this that")) && verbs.0.is_empty() {
+            return Vec::new();
+        }
         let is_empty = words.iter().all(|it| it.is_in(&FILLERS) && !it.is("any all"));
         let is_generic = self.setting.is_about_output && words.iter().any(|it| it.is("generated output"));
         if !(points || is_empty || is_generic)
@@ -468,7 +538,12 @@ impl Reading<'_> {
         }
         // A script is run, and its file is edited; neither is code to look for.
         let found = self.setting.antecedents.iter().flat_map(|it| self.named(it, &[], verbs));
-        found.filter(|it| !matches!(it, Target::Construct(_)) || !verbs.has("commit write add")).collect()
+        found
+            .filter(|it| {
+                !matches!(it, Target::Construct(_))
+                    || (!is_empty || points) && !verbs.has("commit write add import")
+            })
+            .collect()
     }
 
     /// "Do not change files outside `src/`".
@@ -482,6 +557,11 @@ impl Reading<'_> {
                     && it.tokens.iter().any(|it| it.is_literal() && literal::is_path(&it.text))
             })
     }
+}
+
+fn is_nominal(token: &Token) -> bool {
+    let lists = [&FILLERS, &EPITHETS, &CODE_ADJECTIVES, &FILE_NOUNS, &COMMAND_NOUNS, &CODE_NOUNS];
+    token.is_literal() || lists.iter().any(|it| token.is_in(it)) || extensions_of(&token.text).is_some()
 }
 
 /// A concept's literal is run or written, unless it is a file.

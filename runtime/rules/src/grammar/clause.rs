@@ -41,8 +41,21 @@ pub fn clauses(sentence: &[Token]) -> Vec<Clause> {
                 let flat: Vec<_> = inner.iter().filter(|it| !it.is("(")).cloned().collect();
                 asides.extend(self::clauses(&flat).into_iter().map(|it| Clause { is_aside: true, ..it }));
             }
+        } else if token.is(":")
+            && open.first().is_some_and(|it| it.is("for when if in during while"))
+            && !has(&open, "never ask")
+        {
+            // A label such as "For releases:" is a condition.
+            open.push(Token::word(","));
+        } else if let Some(length) = token.is("-").then(|| insertion(&open, rest)).flatten() {
+            index += length;
         } else if token.is("; - :") {
-            if !rest.first().is_some_and(|it| it.is("except unless like without")) {
+            let is_contrast = matches!(rest, [not, other, ..] if not.is("not") && other.is_literal());
+            if is_contrast {
+                open.push(Token::word(","));
+            } else if !rest.first().is_some_and(|it| it.is("except unless like without"))
+                && !open.last().is_some_and(|it| it.is("except"))
+            {
                 close(&mut open, &mut asides, token.is(":"));
             }
         } else if starts_clause(token, &open, rest) {
@@ -53,6 +66,14 @@ pub fn clauses(sentence: &[Token]) -> Vec<Clause> {
     }
     close(&mut open, &mut asides, false);
     clauses
+}
+
+/// The length of what stands between two dashes, if it parts a subject from its verb.
+fn insertion(before: &[Token], after: &[Token]) -> Option<usize> {
+    let end = after.iter().position(|it| it.is("-"))?;
+    let is_subject = before.len() > 1 && !before.iter().any(|it| it.is_literal() || is_verb(it));
+    (is_subject && !after[..end].iter().any(Token::is_literal) && after.get(end + 1)?.is("never is are"))
+        .then_some(end + 1)
 }
 
 /// Literals, and nothing that says anything of them.
@@ -69,7 +90,7 @@ fn starts_clause(token: &Token, before: &[Token], after: &[Token]) -> bool {
     let (Some(next), second) = (words.next(), words.next()) else { return false };
     // What comes before the main clause, as in "In tests, never…", belongs to it.
     let is_fronted = before[0]
-        .is("in when while if before after during for on unless outside except without to")
+        .is("in when while if before after during for on unless outside except without to insteadof")
         && !has(before, ", never");
     let is_bare_negation = before.last().is_some_and(|it| it.is("never"))
         || before.iter().rev().take(2).any(|it| it.is("never whatever ever"))
@@ -100,5 +121,5 @@ fn starts_clause(token: &Token, before: &[Token], after: &[Token]) -> bool {
         || gives_alternative
         || has_own_subject
         || has_predicate
-        || (token.is("but") && has(after, "is are may can"))
+        || ((token.is("but") || after[0].is("but")) && has(after, "is are may can"))
 }

@@ -5,11 +5,12 @@ use super::token::Token;
 use super::verb::{Verbs, is_form_of};
 
 /// Adjectives that leave a concept whole.
-const PLAIN: &str = "new git external thirdparty additional runtime production npm python remote existing published pushed \
+const PLAIN: &str = "new git external thirdparty additional runtime production npm python existing published pushed \
                      shared public interactive commit precommit failing flaky red es js typescript javascript package";
 
 /// The verbs (`_` for none), the nouns, and the literals that they stand for.
-const CONCEPTS: [(&str, &str, &str); 25] = [
+const CONCEPTS: [(&str, &str, &str); 29] = [
+    ("use do run _", "interactive+rebase", "git rebase -i"),
     (
         "skip bypass disable circumvent",
         "hook precommit",
@@ -17,10 +18,17 @@ const CONCEPTS: [(&str, &str, &str); 25] = [
     ),
     ("edit", "history", "git push --force|git filter-branch|git filter-repo"),
     ("create make use _", "commit", "git commit"),
-    ("create push make", "tag", "git tag|git push --tags"),
+    ("create make", "tag", "git tag"),
+    ("push", "tag", "git push --tags"),
     ("create make", "branch", "git checkout -b|git switch --create|git branch"),
     ("switch change", "branch", "git switch|git checkout -b"),
     ("delete remove", "branch", "git branch --delete|git push --delete"),
+    ("delete remove", "remote+branch", "git push --delete"),
+    (
+        "skip disable",
+        "failing+test red+test",
+        "it.skip|test.skip|describe.skip|@pytest.mark.skip|#[ignore]|t.Skip()",
+    ),
     ("create open", "pr", "gh pr create"),
     ("merge", "pr", "gh pr merge"),
     ("use do run _", "hard+reset", "git reset --hard"),

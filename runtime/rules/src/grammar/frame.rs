@@ -28,6 +28,16 @@ pub struct Frame {
     pub body: Vec<Token>,
 }
 
+impl Frame {
+    /// A reason ends what is read of a phrase, so a qualifier goes in before it.
+    pub fn qualified(mut self, qualifier: &[Token]) -> Self {
+        let end =
+            position(&self.body, "because whatever instead insteadof which as").unwrap_or(self.body.len());
+        self.body.splice(end..end, qualifier.iter().cloned());
+        self
+    }
+}
+
 fn frame(mood: Mood, parts: &[&[Token]]) -> Option<Frame> {
     Some(Frame { mood, body: parts.concat() })
 }
@@ -37,6 +47,12 @@ fn word(text: &str) -> [Token; 1] {
 }
 
 pub fn frames(clause: &[Token], is_aside: bool) -> Vec<Frame> {
+    if let [instead, rest @ ..] = clause
+        && instead.is("insteadof")
+        && let Some(comma) = position(rest, ",")
+    {
+        return contrast(&[&rest[comma + 1..], &clause[..=comma]].concat());
+    }
     let (front, main) = fronted(clause);
     if let Some(frame) = asking(front, main) {
         return vec![frame];
@@ -47,8 +63,7 @@ pub fn frames(clause: &[Token], is_aside: bool) -> Vec<Frame> {
         let found = negation(main).or_else(|| predicate(main)).or_else(|| restriction(main));
         frames.extend(found.or_else(|| absence(main).filter(|_| !is_aside)).or_else(|| approval(main)));
     }
-    frames.iter_mut().for_each(|frame| frame.body.extend_from_slice(front));
-    frames
+    frames.into_iter().map(|frame| frame.qualified(front)).collect()
 }
 
 /// Splits "In tests, never…" at its comma.
@@ -112,7 +127,7 @@ fn asking(front: &[Token], main: &[Token]) -> Option<Frame> {
         }
         ([link, action @ ..], _) if link.is("prior") => frame(Mood::Ask, &[action.get(1..)?, front]),
         ([], [link, action @ ..]) if link.is("before to") => frame(Mood::Ask, &[action]),
-        ([], [link, condition @ ..]) if link.is("if when") => {
+        ([], [link, condition @ ..]) | ([link, condition @ ..], []) if link.is("if when") => {
             let need = condition.iter().position(|it| it.is("need want have must"))?;
             frame(Mood::Ask, &[&condition[need + 1 + usize::from(condition.get(need + 1)?.is("to"))..]])
         }
@@ -127,6 +142,14 @@ fn asking(front: &[Token], main: &[Token]) -> Option<Frame> {
 
 /// "Use X, not Y".
 fn contrast(clause: &[Token]) -> Vec<Frame> {
+    // "…, but Y is not" takes back an "is fine".
+    if let [subject @ .., copula, not] = clause
+        && copula.is("is are")
+        && not.is("not")
+        && matches!(subject, [only] if only.is_literal() && only.text.contains(" -"))
+    {
+        return Vec::from_iter(frame(Mood::Forbid, &[subject]));
+    }
     let Some(turn) = position(clause, "not never insteadof").filter(|at| *at > 0) else { return Vec::new() };
     let (chosen, rejected) = (&clause[..turn], &clause[turn + 1..]);
     let is_soft = has(chosen, "prefer preferably consider try ideally possible can could may usually avoid");
@@ -136,7 +159,9 @@ fn contrast(clause: &[Token]) -> Vec<Frame> {
         || chosen.iter().any(Token::is_literal) && chosen.last().is_some_and(|it| it.is(", and"));
     let names_other = rejected
         .iter()
-        .find(|it| !it.is_in(&FILLERS) && !it.is("with via bare plain raw using in from"))
+        .find(|it| {
+            !it.is_in(&FILLERS) && !it.is("with via through bare plain raw system global using in from")
+        })
         .is_some_and(Token::is_literal);
     if is_soft || follows_copula || !is_order || !names_other || has(chosen, "never no if when") {
         return Vec::new();
@@ -145,7 +170,7 @@ fn contrast(clause: &[Token]) -> Vec<Frame> {
         .filter(|it| is_form_of(it, "edit import modify change"))
         .cloned()
         .unwrap_or_else(|| Token::word("use"));
-    let rejected = &rejected[usize::from(rejected[0].is("with via using in from"))..];
+    let rejected = &rejected[usize::from(rejected[0].is("with via through using in from"))..];
     // What limits the choice limits the rejection: "In tests use X, not Y".
     let last_literal = chosen.iter().position(Token::is_literal).unwrap_or(0);
     let limit =
@@ -183,9 +208,17 @@ fn negation(clause: &[Token]) -> Option<Frame> {
     if is_agent(subject) && !is_third_person && (clause[at].is("never") || has(subject, "you agents")) {
         return frame(Mood::Forbid, &[rest]);
     }
+    if matches!(subject, [noun] if noun.is_in(&GIT)) && rest.first().is_some_and(|it| it.is("land go happen"))
+    {
+        return frame(Mood::Forbid, &[subject, &rest[1..]]);
+    }
     // "Tests must not use X", "Code in `a/` must not import Y".
     let is_code = subject.iter().all(|it| {
-        it.is_literal() || it.is_in(&FILE_NOUNS) || it.is_in(&FILLERS) || it.is("in production application")
+        it.is_literal()
+            || it.is_in(&FILE_NOUNS)
+            || it.is_in(&FILLERS)
+            || it.is("in production application")
+            || crate::pattern::extensions_of(&it.text).is_some()
     });
     let uses = rest.first().is_some_and(|it| it.is("use call import contain include"));
     let rest = rest.get(1..).filter(|_| is_code && uses && clause[at].is("never"))?;
@@ -215,11 +248,18 @@ fn passive(mood: Mood, subject: &[Token], predicate: &[Token]) -> Option<Frame> 
 
 /// "X is banned", "Treat X as read-only", "Leave X alone".
 fn predicate(clause: &[Token]) -> Option<Frame> {
-    if let [verb, object @ .., state] = clause
+    let order = &clause[clause.iter().take_while(|it| it.is("agents you we must should always")).count()..];
+    if let [verb, object @ .., state] = order
         && verb.is("leave keep")
     {
         if state.is("alone untouched unchanged unmodified intact readonly") {
             return frame(Mood::Forbid, &[&word("edit"), object]);
+        }
+        if verb.is("leave")
+            && state.is("humans human maintainers ci user me us people operators")
+            && let Some(to) = position(object, "to")
+        {
+            return frame(Mood::Forbid, &[&object[..to]]);
         }
         if state.is("is") && object.last()?.is("as it") {
             return frame(Mood::Forbid, &[&word("edit"), &object[..position(object, "as")?]]);
@@ -242,7 +282,7 @@ fn predicate(clause: &[Token]) -> Option<Frame> {
     {
         return frame(Mood::Forbid, &[object]);
     }
-    let at = position(clause, "banned offlimits readonly untouched")?;
+    let at = position(clause, "banned offlimits readonly untouched unread")?;
     let (subject, tail) = (&clause[..at], &clause[at + 1..]);
     let copula = position(subject, COPULAS);
     let between = &subject[copula.map_or(subject.len(), |at| at + 1)..];
@@ -267,13 +307,14 @@ fn predicate(clause: &[Token]) -> Option<Frame> {
             it.kind == Kind::Word
                 && !it.is_in(&FILLERS)
                 && !it.is(FRONTED)
-                && !it.is("whatever because by as like reference")
+                && !it.is("whatever because as like reference")
         })
     {
         return None;
     }
-    let tail = if has(tail, "agents you agent assistants by reference") { &[] } else { tail };
+    let tail = if has(tail, "agents you agent assistants reference") { &[] } else { tail };
     match tail {
+        _ if clause[at].is("unread") => frame(Mood::Forbid, &[&word("read"), &subject, tail]),
         _ if clause[at].is("readonly untouched") => frame(Mood::Forbid, &[&word("edit"), &subject, tail]),
         [link, verbs @ ..] if link.is("for to") && verbs.first().is_some_and(is_verb) && verbs.len() < 4 => {
             frame(Mood::Forbid, &[verbs, &subject])
@@ -285,6 +326,14 @@ fn predicate(clause: &[Token]) -> Option<Frame> {
 /// "Only commit when asked", "X is allowed only in Y", "Use X only".
 fn restriction(clause: &[Token]) -> Option<Frame> {
     let only = position(clause, "only exclusively")?;
+    // "Only the release job may edit X", and so not the reader.
+    if let (0, Some(may)) = (only, position(clause, "may can should"))
+        && may > 1
+        && !clause[..may].iter().any(|it| it.is_literal() || it.is_in(&AGENTS))
+        && clause.get(may + 1).is_some_and(|it| it.is_in(&EDIT) || it.is("run write push"))
+    {
+        return frame(Mood::Forbid, &[&clause[may + 1..]]);
+    }
     let is_modal = |it: &Token| {
         it.is("only exclusively may can should must is are be allowed permitted ever always")
             || it.is_in(&AGENTS) && !it.is("it")

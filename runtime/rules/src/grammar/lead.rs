@@ -77,7 +77,7 @@ impl Lead {
         }
         let asks_leave =
             has(&header_words, "may can allowed permitted ok safe editable writable modifiable agent agents")
-                || (header_words.len() <= 2 && has(&header_words, "edit modify write touch change"));
+                || (header_words.len() <= 2 && has(&header_words, "read edit modify write touch change"));
         let mood = match answer.first()? {
             first
                 if first.is("no never ❌ banned")
@@ -116,6 +116,6 @@ impl Lead {
             .find(|it| !it.is("manually directly ever"))
             .is_some_and(|it| is_verb(it) && !it.is("generated"));
         let verbs = if has_own_verb { &[] } else { &self.verbs[..] };
-        Frame { mood: self.mood, body: [verbs, item, &self.tail].concat() }
+        Frame { mood: self.mood, body: [verbs, item].concat() }.qualified(&self.tail)
     }
 }

@@ -3,7 +3,7 @@
 use crate::words::words;
 
 /// Phrases, and the one word that stands for each. The longest phrase wins.
-pub const PHRASES: [(&str, &str); 40] = [
+pub const PHRASES: &[(&str, &str)] = &[
     (
         "never",
         "do not|do not ever|never ever|must not|must not ever|must never|should not|should never|shall not|shall never|may not\
@@ -12,9 +12,15 @@ pub const PHRASES: [(&str, &str); 40] = [
          |are forbidden from|is forbidden to|are prohibited from|is prohibited to|are banned from|refrain from\
          |under no circumstances|under no circumstance|in no circumstances|on no account|in no case|at no point\
          |not to|dont|donts|nobody should|nobody may|no one should|no one may|nobody is allowed to|no one is allowed to\
-         |always avoid|must avoid|strictly avoid|stop using|nor should you|neither should you",
+         |there is never a good reason to|there is never a reason to|there is no reason to|have no business|has no business\
+         |always avoid|must avoid|strictly avoid|nor should you|neither should you",
     ),
     ("cannot", "can not"),
+    ("is exempt", "does not apply to|does not apply in|does not cover|does not extend to|is lifted for"),
+    ("never run", "nobody runs|no one runs"),
+    ("but", "although|though|however"),
+    ("ending", "ending in|ending with|that end in|that end with|with the extension|with the suffix"),
+    ("is banned", "has no place|have no place|is off the table|are off the table|is out of the question"),
     (
         "banned",
         "not allowed|not permitted|not acceptable|not accepted|not tolerated|not ok|not okay|not an option|never allowed\
@@ -29,7 +35,10 @@ pub const PHRASES: [(&str, &str); 40] = [
     ),
     ("never touch", "hands off|keep your hands off"),
     ("never access", "stay out of|keep out of|stay out|keep out"),
-    ("never use", "stay away from|steer clear of|keep away from"),
+    (
+        "never use",
+        "stop using|do not allow|do not permit|do not accept|do not want|do not tolerate|stay away from|steer clear of|keep away from",
+    ),
     (
         "forcepush",
         "force push|force pushes|force pushing|force pushed|forced push|forced pushes|push with force",
@@ -46,7 +55,7 @@ pub const PHRASES: [(&str, &str); 40] = [
     ("read", "look at|look in|look inside|look into|peek at|peek into|looked at"),
     (
         "use",
-        "reach for|rely on|resort to|make use of|fall back to|fall back on|go through|goes through|stick to|stick with|shell out to|sneak in|standardize on",
+        "reach for|hard code|hardcode|resort to|make use of|fall back to|fall back on|go through|goes through|stick to|stick with|shell out to|sneak in|standardize on",
     ),
     ("import", "depend on|pull in|import from|imports from|importing from"),
     ("commit", "check in|checked in"),
@@ -56,12 +65,12 @@ pub const PHRASES: [(&str, &str); 40] = [
     ),
     (
         "approval",
-        "sign off|go ahead|green light|say so|permission|confirmation|consent|authorization|authorisation|signoff|approvals",
+        "my ok|an ok|my okay|an explicit ok|s ok|a yes|thumbs up|sign off|go ahead|green light|say so|permission|confirmation|consent|authorization|authorisation|signoff|approvals",
     ),
     ("like", "such as|e.g|for example|for instance|including|i.e|namely|especially|in particular|eg"),
     (
         "except",
-        "other than|apart from|aside from|with the exception of|except for|save for|excluding|besides|anywhere but|everywhere but|anything but",
+        "other than|apart from|aside from|with the exception of|with one exception|with two exceptions|with a single exception|with the sole exception of|except for|save for|excluding|besides|anywhere but|everywhere but|anything but",
     ),
     ("outside", "outside of"),
     ("insteadof", "instead of|rather than|in place of|as opposed to"),
@@ -77,7 +86,7 @@ pub const PHRASES: [(&str, &str); 40] = [
     ),
     ("to", "in order to|onto"),
     ("and", "as well as|along with|plus"),
-    ("or", "nor|and/or"),
+    ("or", "nor|and/or|or otherwise|or even"),
     (
         "may",
         "feel free to|are free to|are allowed to|are welcome to|is fine to|is ok to|is okay to|is safe to",
@@ -111,7 +120,7 @@ words! {
         share expose upload send paste log echo";
     pub RUN = inflected "run execute invoke launch start trigger try attempt issue type do";
     pub USE = inflected "use call pass leave left include insert throw set specify supply ship declare define cast mark
-        usage annotate keep";
+        usage annotate keep assign";
     pub IMPORT = inflected "import install require";
     /// Each names a subcommand of git.
     pub GIT = inflected "push forcepush commit stage merge rebase amend stash squash cherry-pick";
@@ -134,7 +143,7 @@ words! {
     pub VAGUE = exact "unnecessary unnecessarily needless excessive excessively long large huge big many multiple much unused
         empty broad unrelated random arbitrary blindly casually lightly careless carelessly nested complex unchecked
         unbounded duplicate redundant extra more repeatedly twice separate parallel concurrent untested broken failing
-        stale temporary wrong";
+        stale temporary wrong solely";
 
     pub FILE_NOUNS = inflected "file folder directory dir tree subtree path anything everything nothing something content code source
         output artifact artefact migration snapshot fixture binding stub client asset doc documentation page library package module
@@ -147,6 +156,9 @@ words! {
         operator declaration assertion cast import library package module crate dependency api construct pattern code
         attribute decorator pragma tag element class hook usage expression rule suppression marker line clause query
         builtin global helper syntax debugging logging loop";
+    /// They describe a command or a file, and single none out.
+    pub EPITHETS = exact "destructive dangerous unsafe risky interactive full whole entire system global bare raw plain root top level
+        existing other shell";
     pub CODE_ADJECTIVES = exact "raw bare plain stray leftover debug debugging native builtin built in global explicit deprecated
         legacy old inline standard stdlib focused blanket naked node browser";
     /// Purposes that every use of the thing has.
@@ -154,7 +166,7 @@ words! {
         resolve stage clean undo discard work circumvent avoid force quiet error diagnostic anything add commit push
         save speed shut satisfy dodge container environment type";
     pub CONSENT = inflected "approval ask approve confirm request told tell instruct instruction say said consult direct
-        authorize permit ok okay want";
+        authorize permit ok okay want agree agreed";
     pub ASKED = inflected "the a an for user human me us maintainer owner team lead someone operator explicit explicitly first
         always from with and wait get obtain seek their my written prior express clear direct developer reviewer
         person approval ask confirm stop pause to you of s go specifically being been is are has have it so do i

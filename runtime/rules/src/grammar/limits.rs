@@ -11,7 +11,7 @@ use crate::rule::{Ban, Exception, Force, Target};
 const EVERY_PLACE: &str = "code codebase source sources file files new committed checked final project repo repository \
                            commit commits git branch branches machine shell terminal session sessions sandbox local \
                            environment line command tree circumstances pr version control history changes change diff \
-                           included we write case time part";
+                           included we write case time part context templates";
 const SHIPPED_CODE: &str =
     "production prod library nontest application app runtime shipped shipping lib paths path";
 const TESTS: &str = "test tests spec specs testing suite suites unit";
@@ -22,12 +22,19 @@ pub fn apply(mut ban: Ban, parts: &[&Part], folder: &str) -> Option<Ban> {
         let tokens = &part.tokens[..];
         match part.link {
             Link::Like => {}
+            // "Never pass `shell=True` to `run`": the callee narrows nothing that a text could show.
+            Link::In
+                if part.word == "to"
+                    && matches!(ban.target, Target::Construct(_))
+                    && tokens.iter().any(|it| it.is_literal() && !literal::is_path(&it.text)) => {}
             Link::In => place(&mut ban, tokens, folder)?,
             Link::With => means(&mut ban, tokens)?,
             Link::For => purpose(&mut ban, tokens, folder)?,
             Link::Without if tokens.iter().any(|it| it.is_in(&CONSENT)) => ban.force = Force::Ask,
             Link::Except
-                if tokens.iter().any(|it| it.is_in(&CONSENT)) && !tokens.iter().any(Token::is_literal) =>
+                if has(tokens, "when if with where as")
+                    && tokens.iter().any(|it| it.is_in(&CONSENT))
+                    && !tokens.iter().any(Token::is_literal) =>
             {
                 ban.force = Force::Ask
             }
@@ -50,6 +57,10 @@ fn place(ban: &mut Ban, tokens: &[Token], folder: &str) -> Option<()> {
         if pattern.program == "git" && !has(tokens, "any every all") {
             let named = branches(tokens, !tokens.iter().any(|it| it.is_literal() && it.text.ends_with('/')));
             pattern.branches.extend_from_slice(&named);
+            if pattern.words == ["push"] && tokens.iter().any(|it| it.is_literal() && it.text == "upstream") {
+                pattern.words.push("upstream".into());
+                return Some(());
+            }
             if !named.is_empty()
                 || tokens
                     .iter()
@@ -79,6 +90,11 @@ fn place(ban: &mut Ban, tokens: &[Token], folder: &str) -> Option<()> {
         match &mut ban.target {
             _ if !paths.is_empty() => {
                 for path in paths {
+                    if !literal::is_path(&path.text)
+                        && !path.text.chars().all(|it| it.is_alphanumeric() || "-_".contains(it))
+                    {
+                        return None;
+                    }
                     let is_extension = path.text.starts_with('.') && has(words, "files file");
                     let spelled = if is_extension { format!("*{}", path.text) } else { path.text.clone() };
                     ban.within.push(Place::Glob(Glob::new(&spelled, folder)?));
@@ -179,7 +195,8 @@ fn required(target: &Target, tokens: &[Token], folder: &str) -> Option<Vec<Excep
     });
     let is_command = |it: &Exception| matches!(it, Exception::Command(_));
     let found = exceptions(target, tokens, folder);
-    (is_simple && !found.is_empty() && (has(tokens, "in") || found.iter().all(is_command))).then_some(found)
+    (is_simple && !found.is_empty() && (has(tokens, "in is") || found.iter().all(is_command)))
+        .then_some(found)
 }
 
 /// What the words let through of a ban on `target`.
@@ -203,7 +220,8 @@ pub fn exceptions(target: &Target, tokens: &[Token], folder: &str) -> Vec<Except
                 inside.map(|it| Exception::Place(Place::Glob(it))).into_iter().chain(place()).collect()
             }
             Target::Command(banned) if literal::is_command(text) || !literal::is_path(text) => {
-                let is_subcommand = !literal::is_command(text) && !banned.program.is_empty();
+                let is_subcommand = (!literal::is_command(text) && !banned.program.is_empty())
+                    || (banned.program == "sudo" && !text.starts_with("sudo"));
                 let spelled = if is_subcommand { format!("{} {text}", banned.program) } else { text.into() };
                 Vec::from_iter(
                     CommandPattern::new(&spelled).filter(|it| it.narrows(banned)).map(Exception::Command),

@@ -65,6 +65,7 @@ pub fn is_command(text: &str) -> bool {
         || is_script(text)
         || is_variable
         || (is_wordy
+            && !lower.contains(" = ")
             && !CODE_WORDS.has(first)
             && first.starts_with(char::is_alphabetic)
             && !first.contains([':', '.']))

@@ -119,7 +119,13 @@ impl<'a> Compiler<'a> {
         let inherited = parent
             .and_then(|(_, it)| it.lead.clone())
             .or_else(|| self.section.lead.clone().filter(|_| !hides_heading));
-        let near = parent.filter(|(_, it)| !it.subjects.is_empty());
+        // A paragraph leans on the one before it only if that is about its subject alone.
+        let near = parent.filter(|(it, legacy)| {
+            legacy
+                .subjects
+                .first()
+                .is_some_and(|subject| is_beneath || it.text.find(&subject.text).is_some_and(|at| at < 24))
+        });
         let lower = format!(
             "{} {} {}",
             passage.text,

@@ -1,7 +1,7 @@
 //! Exceptions that a file states apart from the rule which they relax.
 
 use super::frame::Mood;
-use super::lexicon::{EDIT, READ};
+use super::lexicon::{CREATE, EDIT, READ};
 use super::limits::exceptions;
 use super::literal;
 use super::token::{Token, has};
@@ -30,9 +30,27 @@ impl Permit {
     pub fn relax(&self, ban: &mut Ban, distance: Distance) -> bool {
         let is_stated = self.mood == Mood::Permit;
         let is_exception = is_stated && has(&self.tokens, "exception exceptions exempt exempted");
+        if let Target::Path(_, access) = &mut ban.target
+            && is_stated
+            && distance == Distance::Beside
+            && self.tokens.iter().any(|it| it.is_in(&CREATE))
+            && !self.tokens.iter().any(Token::is_literal)
+        {
+            access.create = false;
+        }
         let is_edit = self.tokens.iter().any(|it| it.is_in(&EDIT));
         let only_reads = !is_edit && !is_exception && self.tokens.iter().any(|it| it.is_in(&READ));
         let names_it = self.names(&ban.target);
+        // A lone word is taken for a subcommand only right beside the ban.
+        let may_matter = |it: &&Token| {
+            let is_far = !is_stated || distance > Distance::Beside;
+            !(is_far
+                && it.is_literal()
+                && matches!(ban.target, Target::Command(_))
+                && !literal::is_command(&it.text)
+                && !literal::is_path(&it.text))
+        };
+        let tokens: Vec<_> = self.tokens.iter().filter(may_matter).cloned().collect();
         let is_meant = |exception: &Exception| match (&ban.target, exception) {
             (Target::Path(glob, access), Exception::Place(Place::Glob(allowed))) => {
                 let is_allowed = is_stated || (is_edit && distance < Distance::File);
@@ -43,7 +61,11 @@ impl Permit {
             }
             (Target::Command(banned), Exception::Command(allowed)) => {
                 let is_whole_program = banned.words.is_empty() && banned.flags.is_empty();
-                let is_elsewhere_too = ban.force == Force::Deny && (is_whole_program || allowed.has_runner());
+                let names_file = allowed.words.iter().skip(banned.words.len()).any(|it| it.contains('/'))
+                    && banned.program != "git"
+                    && banned.flags.is_empty();
+                let is_elsewhere_too =
+                    ban.force == Force::Deny && (is_whole_program || names_file || allowed.has_runner());
                 (is_stated && distance < Distance::File)
                     || (!allowed.program.is_empty()
                         && (is_elsewhere_too || (distance == Distance::Beside && ban.force == Force::Deny)))
@@ -56,7 +78,7 @@ impl Permit {
             }
         };
         let found: Vec<_> =
-            exceptions(&ban.target, &self.tokens, &self.folder).into_iter().filter(is_meant).collect();
+            exceptions(&ban.target, &tokens, &self.folder).into_iter().filter(is_meant).collect();
         let is_vague = found.is_empty()
             && is_stated
             && distance == Distance::Beside

@@ -59,7 +59,14 @@ fn phrase(tokens: &[Token]) -> (Phrase, &[Token]) {
             index += 1;
         } else if expects_verb && is_verb(token) && !is_modifier(token, next) {
             phrase.verbs.0.push(token.clone());
-            expects_verb = token.is("do");
+            expects_verb = token.is("do make");
+        } else if expects_verb
+            && token.is_literal()
+            && is_verb(&Token::word(&token.text))
+            && starts_phrase(after_literals(&tokens[index..]))
+        {
+            // "Do not `cat` or read X".
+            phrase.verbs.0.push(Token::word(&token.text));
         } else if token.is(", or and") && !phrase.verbs.0.is_empty() {
             expects_verb = true;
         } else if token
@@ -78,7 +85,7 @@ fn phrase(tokens: &[Token]) -> (Phrase, &[Token]) {
         index += 1;
     }
     if phrase.verbs.0.len() > 1 {
-        phrase.verbs.0.retain(|verb| !verb.is("do"));
+        phrase.verbs.0.retain(|verb| !verb.is("do make"));
     }
     // "Write to X" and "use of X" have X as their object.
     let is_object_marker =
@@ -102,6 +109,9 @@ fn phrase(tokens: &[Token]) -> (Phrase, &[Token]) {
             return (phrase, &rest[rest.iter().take_while(|it| it.is("or and")).count()..]);
         }
         match (link(token, rest, &phrase), phrase.parts.last_mut()) {
+            // "In X or in Y" is one list.
+            (Some(link), Some(part))
+                if part.link == link && part.tokens.last().is_some_and(|it| it.is("or and")) => {}
             (Some(link), _) => phrase.parts.push(Part { link, word: token.text.clone(), tokens: Vec::new() }),
             (None, Some(part)) => part.tokens.push(token.clone()),
             (None, None) => phrase.object.push(token.clone()),
@@ -116,9 +126,16 @@ fn is_modifier(token: &Token, next: Option<&Token>) -> bool {
     token.is("generated release") && next.is_some_and(|it| !it.is_literal())
 }
 
+fn after_literals(tokens: &[Token]) -> &[Token] {
+    &tokens[tokens.iter().take_while(|it| it.is_literal() || it.is(",")).count()..]
+}
+
 fn starts_phrase(tokens: &[Token]) -> bool {
     let mut words = tokens.iter().skip_while(|it| it.is("or and manually directly"));
     let Some(verb) = words.next().filter(|it| is_verb(it) && !it.is("generated")) else { return false };
+    if verb.text.ends_with('s') && !verb.text.ends_with("ss") {
+        return words.next().is_some_and(|it| it.is("to"));
+    }
     let is_noun_too = verb.is_in(&FILE_NOUNS) || verb.is_in(&CODE_NOUNS) || verb.is_in(&COMMAND_NOUNS);
     !is_noun_too || words.next().is_some_and(|it| it.is_literal() || it.is_in(&FILLERS))
 }
@@ -137,15 +154,15 @@ fn link(token: &Token, rest: &[Token], phrase: &Phrase) -> Option<Link> {
         .is_some_and(|it| (is_verb(it) || it.is_in(&PURPOSES)) && !is_form_of(it, "release develop"));
     Some(match token.text.as_str() {
         _ if token.is_literal() => return None,
+        "in" | "on" | "at" | "to" | "from" | "for" | "of" | "with" if in_exception => return None,
         "to" if is_purpose => Link::For,
-        "in" | "on" | "at" | "to" | "from" | "for" | "of" if in_exception => return None,
         "of" if rest.first().is_some_and(|it| it.is("the these those them"))
             && !has(&phrase.object, "contents content") =>
         {
             return None;
         }
         "in" | "on" | "at" | "to" | "from" | "of" | "against" | "as" => Link::In,
-        "like" | "matching" | "named" | "called" | "ending" => Link::Like,
+        "like" | "matching" | "named" | "called" | "ending" if !phrase.object.is_empty() => Link::Like,
         "with" | "using" | "via" | "through" | "by" => Link::With,
         "for" => Link::For,
         "except" | "outside" | "but" => Link::Except,

@@ -226,7 +226,7 @@ type Phrase = (Vec<&'static str>, &'static str);
 
 static BY_FIRST_WORD: LazyLock<HashMap<&str, Vec<Phrase>>> = LazyLock::new(|| {
     let mut table: HashMap<_, Vec<Phrase>> = HashMap::new();
-    for (meaning, phrases) in PHRASES {
+    for &(meaning, phrases) in PHRASES {
         for words in phrases.split('|').map(|phrase| phrase.split_whitespace().collect::<Vec<_>>()) {
             table.entry(words[0]).or_default().push((words, meaning));
         }
@@ -245,9 +245,7 @@ fn phrases(tokens: Vec<Token>) -> Vec<Token> {
         match candidates.filter(fits).max_by_key(|(words, _)| words.len()) {
             Some((words, meaning)) => {
                 result.extend(meaning.split(' ').map(Token::word));
-                if words[..] == ["stop", "using"] {
-                    result.push(Token::word("use"));
-                }
+
                 rest = &rest[words.len()..];
             }
             None => {

@@ -42,7 +42,7 @@ impl Verbs {
     }
 
     pub fn takes_commands(&self) -> bool {
-        self.0.is_empty() || self.any(&RUN) || self.has("use call pass add set specify supply include append")
+        self.0.is_empty() || self.any(&RUN) || self.has("use call")
     }
 
     pub fn takes_code(&self) -> bool {

@@ -10,7 +10,8 @@ words! {
 }
 
 /// The names of languages, and the extensions of their files.
-const LANGUAGES: [(&str, &str); 16] = [
+const LANGUAGES: [(&str, &str); 17] = [
+    ("dockerfile dockerfiles", "dockerfile"),
     ("typescript ts", "ts tsx mts cts vue svelte astro"),
     ("javascript js react", "js jsx mjs cjs ts tsx mts cts vue svelte astro"),
     ("python", "py pyi"),

@@ -8,7 +8,7 @@ use crate::words::{among, words};
 words! {
     /// With one of these a command only tells what it would do.
     HARMLESS_FLAGS = exact "--help --version --dry-run --dry-run=client --dry-run=server";
-    PLACEHOLDERS = exact "... … * foo xxx pkg package-name PACKAGE NAME FILE PATH BRANCH ARGS";
+    PLACEHOLDERS = exact "... … * foo x xxx pkg package-name PACKAGE NAME FILE PATH BRANCH ARGS";
 }
 
 const MAX_BYTES: usize = 200;
@@ -64,7 +64,14 @@ impl CommandPattern {
         if is_program_free {
             pattern.program.clear();
         }
-        (!is_sequence).then_some(pattern)
+        // `bun <file>` is some uses of `bun`, and nothing tells which.
+        let is_open = named.program == "..."
+            || (named.words.iter().any(|it| it.text == "...")
+                && pattern.words.is_empty()
+                && pattern.flags.is_empty()
+                && pattern.piped_to.is_empty()
+                && !written.contains("..."));
+        (!is_sequence && !is_open).then_some(pattern)
     }
 
     fn of(invocation: &Invocation) -> Self {
@@ -177,7 +184,7 @@ impl CommandPattern {
             } else {
                 self.words.starts_with(&other.words)
                     && other.flags.iter().all(|it| self.flags.contains(it))
-                    && (size(self) > size(other) || (other.program.is_empty() && self.program != "git"))
+                    && (size(self) > size(other) || (other.program.is_empty() && other.variables.is_empty()))
             }
     }
 

@@ -10,7 +10,7 @@ use crate::words::{among, words};
 words! {
     /// Plain words that are a construct of some language.
     KEYWORDS = exact "any Any var unsafe goto enum debugger namespace global nonlocal assert lambda switch with
-        null class dynamic lateinit TODO FIXME XXX HACK";
+        null class dynamic lateinit byebug TODO FIXME XXX HACK";
     /// Plain words that are a construct where they are called.
     FUNCTIONS = exact "eval exec print println printf unwrap expect panic alert confirm require fetch sleep
         sprintf strcpy strcat gets malloc system breakpoint puts dd dump die exit fit fdescribe xit xdescribe
@@ -106,7 +106,15 @@ impl Construct {
             return None;
         } else {
             let is_sql = among(lower.split(' ').next().unwrap_or_default(), "select drop truncate delete");
-            let form = if is_sql || name.contains(['"', '\'']) { Form::Anywhere } else { Form::Code };
+            let form = if is_sql
+                || name.contains(['"', '\''])
+                || name.contains("://")
+                || name.starts_with("localhost")
+            {
+                Form::Anywhere
+            } else {
+                Form::Code
+            };
             Self { ignores_case: is_sql, ..Self::of(pieces(name), form) }
         };
         construct.ignores_case |= construct.pieces.iter().all(|it| !it.chars().any(char::is_lowercase));
@@ -226,7 +234,7 @@ impl Construct {
                 let is_called = after.trim_start().starts_with('(')
                     || after.starts_with("!(")
                     || after.starts_with("::<")
-                    || (source.extension == "rb" && after.starts_with(' '));
+                    || (among(source.extension, "rb sh bash") && after.starts_with(' '));
                 region == Region::Code && is_called && !is_defined && !(is_member && is_free_function)
             }
             Form::Import => region != Region::Comment && is_import(before, after),

@@ -229,7 +229,8 @@ impl Shell<'_> {
         self.effects.invocations.push(Invocation {
             path: self.resolve(written).to_string_lossy().into(),
             variables: launch.variables.clone(),
-            runner: launch.runner.clone(),
+            // The project's own copy of a tool is not the system's.
+            runner: if written.contains("venv/bin/") { "venv".into() } else { launch.runner.clone() },
             cwd: self.cwd.clone(),
             ..Invocation::new(written, arguments)
         });

@@ -5,7 +5,8 @@
 
 use crate::Project;
 
-const CASES: [&str; 7] = [
+const CASES: [&str; 8] = [
+    include_str!("cases/second.txt"),
     include_str!("cases/more.txt"),
     include_str!("cases/paths.txt"),
     include_str!("cases/commands.txt"),
