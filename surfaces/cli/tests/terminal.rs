@@ -106,3 +106,18 @@ fn a_process_left_behind_cannot_read_what_is_typed_later() {
 fn a_command_can_open_terminals_of_its_own() {
     assert!(Fixture::new().exec("script -qec tty /dev/null").succeeded().starts_with("/dev/pts/"));
 }
+
+#[test]
+fn a_rule_that_wants_the_user_asked_prompts_at_the_terminal() {
+    let fixture = Fixture::new();
+    fixture.write("AGENTS.md", "Ask before running `touch`.");
+    let script = "$REALM exec -- touch refused; echo first $?; $REALM exec -- touch allowed; echo second $?";
+    let mut screen = Screen::new(&fixture, script);
+    screen.expect("Action: touch refused");
+    screen.type_in("\n");
+    screen.expect("first 125");
+    screen.expect("Action: touch allowed");
+    screen.type_in("y\n");
+    screen.expect("second 0");
+    assert!(fixture.exists("allowed") && !fixture.exists("refused"));
+}

@@ -82,10 +82,10 @@ impl PolicyCommand {
         let (gate, store) = (hearing.gate, &hearing.gate.store);
         let failed = |error| Refusal::io(&store.folder, &error);
         Ok(match self {
-            Self::Status => report::status(hearing, &*gate.snapshot()?),
+            Self::Status => report::status(hearing, &*gate.searched()?),
             Self::Onboard => report::status(hearing, &*gate.onboard()?),
-            Self::Coverage => report::coverage(hearing, &*gate.snapshot()?),
-            Self::Review => report::review(hearing, &*gate.snapshot()?),
+            Self::Coverage => report::coverage(hearing, &*gate.searched()?),
+            Self::Review => report::review(hearing, &*gate.searched()?),
             Self::Audit { count } => {
                 let decisions = store.decisions().map_err(failed)?;
                 report::audit(&decisions[decisions.len().saturating_sub(count.into())..])
@@ -117,7 +117,7 @@ impl PolicyCommand {
             }
             Self::Export { folder } => {
                 let folder = folder.map_or_else(|| gate.site.workspace.join(".omp"), |it| cwd.join(it));
-                export(&*gate.snapshot()?, &folder).map_err(|error| Refusal::io(&folder, &error))?
+                export(&*gate.searched()?, &folder).map_err(|error| Refusal::io(&folder, &error))?
             }
             Self::Check => check(hearing, cwd)?,
         })
@@ -151,7 +151,7 @@ fn check(hearing: &Hearing<'_>, cwd: &Path) -> Result<Report, Refusal> {
         }
         Checked::Read { path } => Action::Read { path: workspace.join(path) },
     };
-    let snapshot = hearing.gate.snapshot()?;
+    let snapshot = hearing.gate.searched()?;
     let mut json = match hearing.gate.findings(&snapshot, &[action]).as_deref() {
         Ok([]) => json!({ "decision": "allow" }),
         Ok([found, ..]) => {

@@ -99,7 +99,9 @@ impl Call {
                     format!("{} {}", self.tool, site.spell(path))
                 }
             };
-            let invocations = action.effects(site).unwrap_or_default().invocations;
+            let is_given_some = matches!(action, Action::Script { variables, .. } | Action::Argv { variables, .. } if !variables.is_empty());
+            let effects = (is_given_some || line.contains('=')).then(|| action.effects(site).ok());
+            let invocations = effects.flatten().unwrap_or_default().invocations;
             let mut variables: Vec<_> =
                 invocations.iter().flat_map(|it| &it.variables).filter_map(|it| it.split_once('=')).collect();
             variables.sort_unstable();

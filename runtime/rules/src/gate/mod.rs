@@ -82,7 +82,12 @@ impl Gate {
     }
 
     pub fn snapshot(&self) -> Result<Arc<Snapshot>, Refusal> {
-        self.rulebook.current(&self.site)
+        self.rulebook.current(&self.site, false)
+    }
+
+    /// Like [`Self::snapshot`], with the rules of instruction files that are new anywhere.
+    pub fn searched(&self) -> Result<Arc<Snapshot>, Refusal> {
+        self.rulebook.current(&self.site, true)
     }
 
     pub fn onboard(&self) -> Result<Arc<Snapshot>, Refusal> {

@@ -39,13 +39,13 @@ impl Rulebook {
     }
 
     /// Onboards if that has never been done.
-    pub fn current(&self, site: &Site) -> Result<Arc<Snapshot>, Refusal> {
+    pub fn current(&self, site: &Site, walks_now: bool) -> Result<Arc<Snapshot>, Refusal> {
         let mut guard = self.held.lock().unwrap_or_else(PoisonError::into_inner);
         let (stored, top, is_first) = (Stamp::of(&self.path), Stamp::of(&site.workspace), guard.is_none());
         let known = guard.as_ref().filter(|held| held.stored == stored);
-        if let Some(held) =
-            known.filter(|it| it.snapshot.sources.len() > FEW_SOURCES && it.looked.elapsed() < LOOK_INTERVAL)
-        {
+        if let Some(held) = known.filter(|it| {
+            !walks_now && it.snapshot.sources.len() > FEW_SOURCES && it.looked.elapsed() < LOOK_INTERVAL
+        }) {
             return Ok(Arc::clone(&held.snapshot));
         }
         let (snapshot, is_top_changed) = match known.map(|held| (Arc::clone(&held.snapshot), held.top != top))
@@ -59,7 +59,7 @@ impl Rulebook {
                 Err(error) => return Err(self.unusable(&error)),
             },
         };
-        match snapshot.tightened(site, is_first && self.walks, is_top_changed) {
+        match snapshot.tightened(site, walks_now || (is_first && self.walks), is_top_changed) {
             Some(tightened) => self.keep(&mut guard, tightened, top),
             None => {
                 Ok(Arc::clone(&guard.insert(Held { snapshot, stored, top, looked: Instant::now() }).snapshot))

@@ -85,7 +85,11 @@ fn place(ban: &mut Ban, tokens: &[Token], folder: &str) -> Option<()> {
         let paths: Vec<_> = words.iter().filter(|it| it.is_literal()).collect();
         let language = words.iter().filter(|it| !it.is_literal()).find_map(|it| extensions_of(&it.text));
         let is_known = |it: &Token| {
-            is_plain(it) || it.is(SHIPPED_CODE) || it.is(TESTS) || extensions_of(&it.text).is_some()
+            is_plain(it)
+                || it.is(SHIPPED_CODE)
+                || it.is(TESTS)
+                || (language.is_some() && it.is("script scripts"))
+                || extensions_of(&it.text).is_some()
         };
         match &mut ban.target {
             _ if !paths.is_empty() => {

@@ -142,7 +142,8 @@ impl Invocation {
     /// Tells whether the next argument is a value.
     fn push_flags(&mut self, argument: &str) -> bool {
         let letters = &argument[1..];
-        let is_cluster = !letters.starts_with('-') && !among(&self.program, ONE_DASH);
+        let is_property = letters.starts_with('D') && letters.len() > 4;
+        let is_cluster = !letters.starts_with('-') && !is_property && !among(&self.program, ONE_DASH);
         if !is_cluster {
             let flag = if letters.len() > 1 { argument.to_lowercase() } else { argument.into() };
             self.flags.push(self.long_flag(&flag).into());

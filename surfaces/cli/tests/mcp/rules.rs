@@ -148,6 +148,8 @@ fn check_prints_the_decision_and_needs_no_sandbox() {
         json!({ "decision": "allow" })
     );
     assert_eq!(decision(json!({ "tool": "bash", "command": "( ".repeat(10_000) }))["decision"], "deny");
+    fixture.write("later/AGENTS.md", "Never edit `a`.");
+    assert_eq!(decision(json!({ "tool": "write", "path": "later/a", "content": "" }))["decision"], "deny");
     let incomplete = check(&fixture, r#"{"tool":"write","path":"a"}"#);
     assert!(
         incomplete.status == 125 && incomplete.stderr.contains("missing field `content`"),
