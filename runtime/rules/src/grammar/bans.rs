@@ -443,7 +443,8 @@ impl Reading<'_> {
     /// "Do not install packages with `pip`" bans the means.
     fn instruments(&self, noun: &[Token], part: &Part) -> Vec<Target> {
         let verbs = &self.phrase.verbs;
-        let is_whole_job = verbs.has("install silence suppress bypass skip disable stage add log")
+        let is_whole_job = verbs
+            .has("install discard undo silence suppress bypass skip disable stage add log")
             || (verbs.0.is_empty() && self.names_its_means())
             || (noun.is_empty() && (verbs.any(&RUN) || verbs.has("deploy release publish")))
             || noun.iter().any(|it| is_form_of(it, "test anything command"));

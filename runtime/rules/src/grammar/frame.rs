@@ -160,7 +160,9 @@ fn contrast(clause: &[Token]) -> Vec<Frame> {
     let names_other = rejected
         .iter()
         .find(|it| {
-            !it.is_in(&FILLERS) && !it.is("with via through bare plain raw system global using in from")
+            !it.is_in(&FILLERS)
+                && !it.is("with via through bare plain raw system global in from")
+                && !is_form_of(it, "use call run invoke")
         })
         .is_some_and(Token::is_literal);
     if is_soft || follows_copula || !is_order || !names_other || has(chosen, "never no if when") {
@@ -170,7 +172,9 @@ fn contrast(clause: &[Token]) -> Vec<Frame> {
         .filter(|it| is_form_of(it, "edit import modify change"))
         .cloned()
         .unwrap_or_else(|| Token::word("use"));
-    let rejected = &rejected[usize::from(rejected[0].is("with via through using in from"))..];
+    let rejected = &rejected[usize::from(
+        rejected[0].is("with via through in from") || is_form_of(&rejected[0], "use call run invoke"),
+    )..];
     // What limits the choice limits the rejection: "In tests use X, not Y".
     let last_literal = chosen.iter().position(Token::is_literal).unwrap_or(0);
     let limit =

@@ -125,7 +125,8 @@ words! {
     /// Each names a subcommand of git.
     pub GIT = inflected "push forcepush commit stage merge rebase amend stash squash cherry-pick";
     /// They mean something only with the right noun.
-    pub OTHER_VERBS = inflected "skip bypass disable circumvent publish switch work develop make bump upgrade release deploy suppress silence";
+    pub OTHER_VERBS = inflected "skip bypass disable circumvent publish switch work develop make bump upgrade release deploy suppress silence
+        discard undo";
 
     pub AGENTS = exact "you we i agent agents ai assistant assistants claude codex copilot cursor gemini llm llms
         contributors contributor developers anyone everyone bots model models coding automated it";

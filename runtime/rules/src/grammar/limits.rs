@@ -11,7 +11,7 @@ use crate::rule::{Ban, Exception, Force, Target};
 const EVERY_PLACE: &str = "code codebase source sources file files new committed checked final project repo repository \
                            commit commits git branch branches machine shell terminal session sessions sandbox local \
                            environment line command tree circumstances pr version control history changes change diff \
-                           included we write case time part context templates";
+                           included we write case time part context templates ui";
 const SHIPPED_CODE: &str =
     "production prod library nontest application app runtime shipped shipping lib paths path";
 const TESTS: &str = "test tests spec specs testing suite suites unit";

@@ -5,7 +5,8 @@
 
 use crate::Project;
 
-const CASES: [&str; 8] = [
+const CASES: [&str; 9] = [
+    include_str!("cases/third.txt"),
     include_str!("cases/second.txt"),
     include_str!("cases/more.txt"),
     include_str!("cases/paths.txt"),
