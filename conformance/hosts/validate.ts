@@ -65,10 +65,13 @@ for (const file of process.argv.slice(2)) {
   const said = entries.flatMap((entry) => entry.host ?? entry.realm ?? []);
   const frames: Frame[] = said.map((frame) => (typeof frame === "string" ? JSON.parse(frame) : frame));
   const rules = protocol === "acp" ? acpRules() : mcpRules(frames);
-  const methods = new Map<unknown, string>();
-  for (const frame of frames) {
-    if (frame.method) methods.set(frame.id, frame.method);
-    for (const [pointer, part] of rules(frame, methods.get(frame.id))) {
+  const isHosts = entries.filter((entry) => entry.host ?? entry.realm).map((entry) => "host" in entry);
+  const methods = new Map<string, string>();
+  for (const [index, frame] of frames.entries()) {
+    // Each side numbers its own requests.
+    const request = JSON.stringify([isHosts[index] === !!frame.method, frame.id]);
+    if (frame.method) methods.set(request, frame.method);
+    for (const [pointer, part] of rules(frame, methods.get(request))) {
       assert(
         ajv.validate(pointer, part),
         `${file}: ${pointer}: ${ajv.errorsText()} in ${JSON.stringify(frame)}`,

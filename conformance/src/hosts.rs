@@ -67,14 +67,22 @@ impl Host {
 
 /// One of the programs in `conformance/hosts`, with no network.
 pub fn node(world: &World, program: &str) -> Command {
-    static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| npm::install("conformance/hosts"));
     let mut node = world.stage.command("unshare");
-    let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap())
-        .map(|it| it.join("node"))
-        .find(|it| it.is_file());
-    node.args(["--map-current-user", "--net"]).arg(on_path.expect("install Node.js 20 or later"));
-    node.arg(INSTALLED.join("dist").join(program));
+    node.args(["--map-current-user", "--net"])
+        .arg(node_program())
+        .arg(installed().join("dist").join(program));
     node
+}
+
+pub(crate) fn installed() -> &'static PathBuf {
+    static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| npm::install("conformance/hosts"));
+    &INSTALLED
+}
+
+pub(crate) fn node_program() -> PathBuf {
+    let search_path = std::env::var_os("PATH").unwrap();
+    let found = std::env::split_paths(&search_path).map(|it| it.join("node")).find(|it| it.is_file());
+    found.expect("install Node.js 20 or later")
 }
 
 pub fn recorder() -> PathBuf {

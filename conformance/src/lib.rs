@@ -23,6 +23,7 @@ mod script;
 pub mod surfaces;
 pub mod transcript;
 mod world;
+pub mod wrapped;
 mod writer;
 
 pub use normalise::Normaliser;

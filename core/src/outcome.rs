@@ -1,7 +1,7 @@
 //! What the six tools return.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Grant, Refusal, Status, UndoReply};
 
@@ -49,7 +49,7 @@ pub enum Reply {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ExecReply {
     /// The exit status; 128 plus the signal's number if a signal ended the command.
@@ -71,7 +71,7 @@ pub struct ExecReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<Grant>,
     /// Changed files and folders that checkpoints leave out, such as `node_modules`. Undo cannot restore them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_undoable: Vec<String>,
 }
 

@@ -13,12 +13,12 @@ use realm_conformance::{Normaliser, Step};
 use realm_engine::{Layout, Options};
 use serde_json::Value;
 
-const USAGE: &str = "usage: realm-record FILE REALM mcp|acp [--workspace DIR]";
+const USAGE: &str = "usage: realm-record FILE REALM mcp|acp [--workspace DIR] [-- AGENT…]";
 
 struct Recorder {
     file: PathBuf,
     normaliser: Normaliser,
-    numbering: Mutex<Numbering>,
+    numbering: Option<Mutex<Numbering>>,
 }
 
 fn main() -> ExitCode {
@@ -36,9 +36,12 @@ fn record() -> Result<ExitCode, Box<dyn Error>> {
         Some("acp") => Protocol::Acp,
         _ => return Err(USAGE.into()),
     };
-    let layout = layout(arguments)?;
+    let own_arguments = arguments.split(|word| word == "--").next().unwrap_or_default();
+    let layout = layout(own_arguments)?;
+    // A wrapped agent makes requests too, and the two sides' ids cannot be told apart by their values.
+    let numbering = (own_arguments == arguments).then(Mutex::default);
     let normaliser = Normaliser::new(&layout, env::vars_os());
-    let recorder = Arc::new(Recorder { file: file.into(), normaliser, numbering: Mutex::default() });
+    let recorder = Arc::new(Recorder { file: file.into(), normaliser, numbering });
     recorder.begin(protocol, &layout).map_err(|error| format!("{file:?}: {error}"))?;
 
     let server = Command::new(realm).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
@@ -87,7 +90,9 @@ impl Recorder {
         for line in BufReader::new(from).split(b'\n') {
             let mut line = line?;
             let mut entry = side(self.normaliser.normalise(frame_of(&String::from_utf8_lossy(&line))));
-            self.numbering.lock().unwrap_or_else(PoisonError::into_inner).renumber(&mut entry);
+            if let Some(numbering) = &self.numbering {
+                numbering.lock().unwrap_or_else(PoisonError::into_inner).renumber(&mut entry);
+            }
             entry.append_to(&self.file)?;
             line.push(b'\n');
             to.write_all(&line)?;

@@ -54,8 +54,12 @@ impl Transcript {
 
     /// The files of all that the project keeps.
     pub fn kept() -> Vec<PathBuf> {
-        let mut files: Vec<_> =
-            Self::folder().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        let mut files: Vec<_> = Self::folder()
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.is_file())
+            .collect();
         files.sort();
         files
     }
@@ -105,7 +109,7 @@ fn line_of(frame: &Value) -> String {
 }
 
 /// What a frame holds, however it was spaced.
-fn content(frame: &Value) -> Value {
+pub(crate) fn content(frame: &Value) -> Value {
     frame.as_str().map_or_else(|| frame.clone(), |line| serde_json::from_str(line).unwrap_or_default())
 }
 

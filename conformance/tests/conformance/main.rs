@@ -11,6 +11,7 @@ mod official_clients;
 mod planted;
 mod recorder;
 mod transcripts;
+mod wrapped;
 
 use realm_conformance::transcript::Transcript;
 

@@ -106,7 +106,7 @@ fn load_file(layout: &Layout) -> Result<Policy, Refusal> {
     }
 }
 
-fn read(path: &Path, workspace: &Path) -> io::Result<String> {
+pub fn read(path: &Path, workspace: &Path) -> io::Result<String> {
     let metadata = path.symlink_metadata()?;
     if metadata.is_symlink() && path.canonicalize()?.starts_with(workspace) {
         return Err(io::Error::other("it links into the workspace, where commands could change it"));

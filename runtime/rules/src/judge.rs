@@ -14,7 +14,7 @@ const MAX_ORIGINAL_BYTES: u64 = 8 << 20;
 const SAMPLES: &str = "example sample template dist";
 
 /// Paths are absolute.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Action {
     Script {
         script: String,

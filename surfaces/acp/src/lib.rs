@@ -1,9 +1,11 @@
 //! Realm's tools as an extension method of an ACP v1 agent over stdio.
 //!
-//! The agent is given the dispatcher's `call` and nothing else, so it cannot hold any tool logic.
+//! [`serve`] is given the dispatcher's `call` and nothing else, so it cannot hold any tool logic. [`wrap`] guards a
+//! real agent.
 
 mod protocol;
 mod queue;
+mod wrapper;
 
 use std::io;
 use std::time::Duration;
@@ -15,6 +17,7 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::protocol::{Incoming, Replies};
 use crate::queue::Queue;
+pub use crate::wrapper::wrap;
 
 /// How long commands may go on after the input has ended, so that a script can pipe in a quick one.
 const GRACE: Duration = Duration::from_secs(1);

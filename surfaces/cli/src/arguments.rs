@@ -14,6 +14,7 @@ Examples:
   realm exec --timeout 60 -- make       end it, with all that it started, after a minute
   realm undo                            revert the last call that changed something
   realm allow net crates                let commands download crates
+  realm run -- claude                   run a whole agent in the sandbox
   realm mcp                             serve the sandbox to an MCP client
   realm doctor                          find out why the sandbox does not start";
 
@@ -92,8 +93,26 @@ pub enum Command {
     Context(crate::context::Query),
     /// Serve the realm's tools to an MCP client over stdio
     Mcp,
-    /// Serve the realm's tools to an ACP client over stdio, as the extension method `_realm/tool`
-    Acp,
+    /// Run a whole agent in a sandbox, with its state folder and its model's endpoint
+    Run {
+        /// The agent's profile [default: by the program's name]
+        #[arg(long, value_name = "NAME")]
+        profile: Option<String>,
+        /// The agent and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_name = "AGENT")]
+        argv: Vec<OsString>,
+    },
+    /// Be an ACP agent to an editor, with a real agent in a sandbox behind it
+    ///
+    /// With no agent, serves the realm's tools as the extension method `_realm/tool`.
+    Acp {
+        /// The agent's profile [default: by the program's name]
+        #[arg(long, value_name = "NAME", requires = "argv")]
+        profile: Option<String>,
+        /// The agent and its arguments
+        #[arg(trailing_var_arg = true, value_name = "AGENT")]
+        argv: Vec<OsString>,
+    },
 }
 
 #[derive(Args)]

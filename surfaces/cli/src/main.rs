@@ -1,5 +1,6 @@
 //! The `realm` command.
 
+mod agent;
 mod arguments;
 mod context;
 mod history;
@@ -50,7 +51,8 @@ async fn run(Arguments { workspace, judged, command }: Arguments) -> Result<u8, 
     let (variables, program) = (std::env::vars_os().collect(), std::env::current_exe()?);
     let surface = match command {
         Command::Mcp => "mcp",
-        Command::Acp => "acp",
+        Command::Acp { .. } => "acp",
+        Command::Run { .. } => "run",
         _ => "cli",
     };
     let is_workspace_given = workspace.is_some();
@@ -131,7 +133,11 @@ async fn run(Arguments { workspace, judged, command }: Arguments) -> Result<u8, 
             realm_mcp::serve(session).await?;
             Ok(0)
         }
-        Command::Acp => {
+        Command::Run { profile, argv } => agent::run(&session, argv, profile.as_deref(), &cwd).await,
+        Command::Acp { profile, argv } if !argv.is_empty() => {
+            agent::wrap(&session, argv, profile.as_deref(), &cwd).await
+        }
+        Command::Acp { .. } => {
             session.start();
             let served = realm_acp::serve(async |call| session.call(call).await).await;
             session.close().await;

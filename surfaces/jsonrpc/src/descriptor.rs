@@ -5,7 +5,7 @@
 //! `poll` tells beforehand that an operation will not block.
 
 use std::io::{self, IoSlice};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 
 use realm_engine::Watched;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -16,32 +16,32 @@ use tokio::io::Interest;
 const CURRENT_OFFSET: u64 = u64::MAX;
 
 pub struct Descriptor {
-    fd: BorrowedFd<'static>,
+    fd: OwnedFd,
     interest: Interest,
     /// `None` for what epoll refuses because it is always ready: a regular file, or `/dev/null`.
     readiness: Option<Watched>,
 }
 
 impl Descriptor {
-    pub fn input(fd: BorrowedFd<'static>) -> io::Result<Self> {
+    pub fn input(fd: BorrowedFd<'_>) -> io::Result<Self> {
         Self::new(fd, Interest::READABLE)
     }
 
-    pub fn output(fd: BorrowedFd<'static>) -> io::Result<Self> {
+    pub fn output(fd: BorrowedFd<'_>) -> io::Result<Self> {
         Self::new(fd, Interest::WRITABLE)
     }
 
-    fn new(fd: BorrowedFd<'static>, interest: Interest) -> io::Result<Self> {
+    fn new(fd: BorrowedFd<'_>, interest: Interest) -> io::Result<Self> {
         let readiness = match Watched::new(fd.try_clone_to_owned()?, interest) {
             Err(error) if Errno::from_io_error(&error) == Some(Errno::PERM) => None,
             registered => Some(registered?),
         };
-        Ok(Self { fd, interest, readiness })
+        Ok(Self { fd: fd.try_clone_to_owned()?, interest, readiness })
     }
 
     /// Cancel safe.
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.when_ready(|| read(self.fd, &mut *buffer)).await
+        self.when_ready(|| read(&self.fd, &mut *buffer)).await
     }
 
     pub async fn write_all(&self, mut bytes: &[u8]) -> io::Result<()> {
@@ -53,11 +53,11 @@ impl Descriptor {
 
     fn write_some(&self, bytes: &[u8]) -> Result<usize, Errno> {
         if self.readiness.is_none() {
-            return write(self.fd, bytes);
+            return write(&self.fd, bytes);
         }
-        match pwritev2(self.fd, &[IoSlice::new(bytes)], CURRENT_OFFSET, ReadWriteFlags::NOWAIT) {
+        match pwritev2(&self.fd, &[IoSlice::new(bytes)], CURRENT_OFFSET, ReadWriteFlags::NOWAIT) {
             // Terminals lack the flag, as pipes do on older kernels, where `poll` vouches for this much room.
-            Err(Errno::OPNOTSUPP) => write(self.fd, &bytes[..bytes.len().min(PIPE_BUF)]),
+            Err(Errno::OPNOTSUPP) => write(&self.fd, &bytes[..bytes.len().min(PIPE_BUF)]),
             written => written,
         }
     }

@@ -7,6 +7,7 @@ mod message;
 mod outbox;
 
 use std::io;
+use std::os::fd::BorrowedFd;
 
 use realm_engine::MAX_MESSAGE_BYTES;
 
@@ -18,8 +19,16 @@ pub use outbox::Outbox;
 /// Takes over stdin and stdout. The future does the writing, and ends once every `Outbox` is dropped and
 /// all that was sent is written.
 pub fn stdio() -> io::Result<(Inbox, Outbox, impl Future<Output = io::Result<()>>)> {
-    let input = Descriptor::input(rustix::stdio::stdin())?;
-    let (outbox, writing) = Outbox::new(Descriptor::output(rustix::stdio::stdout())?);
+    over(rustix::stdio::stdin(), rustix::stdio::stdout())
+}
+
+/// Like [`stdio`], on copies of other descriptors.
+pub fn over(
+    input: BorrowedFd<'_>,
+    output: BorrowedFd<'_>,
+) -> io::Result<(Inbox, Outbox, impl Future<Output = io::Result<()>> + use<>)> {
+    let input = Descriptor::input(input)?;
+    let (outbox, writing) = Outbox::new(Descriptor::output(output)?);
     Ok((Inbox { input, lines: Lines::new(MAX_MESSAGE_BYTES), buffer: vec![0; READ_BYTES] }, outbox, writing))
 }
 

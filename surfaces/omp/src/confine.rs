@@ -9,7 +9,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use realm_core::{Code, Refusal};
-use realm_engine::{Layout, OUTPUT_FOLDER};
+use realm_engine::{Layout, OUTPUT_FOLDER, Session};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -22,7 +22,7 @@ const SCRIPT: &str = "REALM_SCRIPT";
 pub const COMMAND_START: &str = "REALM_COMMAND_START";
 const SERVES_HOST: &str = "--serves-host";
 /// These choose the realm, so they are the session's whatever OMP passes on.
-const PINNED: [&str; 3] = ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
+const PINNED: [&str; 4] = ["HOME", "REALM_DOOR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"];
 const PORT_IS_OPEN: &str = "realm: the port is open";
 
 /// Makes the scripts through which OMP's own process handling reaches `realm exec`.
@@ -30,6 +30,7 @@ pub struct Entrance {
     folder: PathBuf,
     /// Ends in `realm exec`.
     prefix: String,
+    is_behind_door: bool,
 }
 
 #[derive(Default)]
@@ -42,7 +43,8 @@ pub struct Confined {
 impl Entrance {
     /// Only the variables that OMP was launched with get through: it adds those of the workspace's `.env` to
     /// its own, and a variable can widen what the realm shows.
-    pub fn new(layout: &Layout, program: &Path, variables: &[(OsString, OsString)]) -> Self {
+    pub fn new(session: &Session, program: &Path, variables: &[(OsString, OsString)]) -> Self {
+        let layout = session.layout();
         let mut prefix = "exec /usr/bin/env -i".to_owned();
         for (name, value) in variables.iter().filter_map(|(name, value)| Some((name.to_str()?, value))) {
             if PINNED.contains(&name) {
@@ -55,7 +57,7 @@ impl Entrance {
         let (program, workspace) = (quoted_path(program), quoted_path(&layout.workspace));
         prefix +=
             &format!(r#" /bin/sh -c 'exec "$@"' realm {program} --workspace {workspace} --judged exec"#);
-        Self { folder: layout.own.join("omp"), prefix }
+        Self { folder: layout.own.join("omp"), prefix, is_behind_door: session.is_behind_door() }
     }
 
     pub fn confine(&self, call: &Call, layout: &Layout) -> Result<Confined, Refusal> {
@@ -96,10 +98,18 @@ impl Entrance {
             chosen.as_deref().unwrap_or(usual)
         );
         let (output, inside) = (quoted_path(&layout.output()), quoted(inside));
+        // An agent's sandbox shares no folder with the realm but the workspace.
+        let copy = match self.is_behind_door {
+            true => format!(
+                r#"kernel=$({} -- /bin/sh -c 'file=$(mktemp) && cat > "$file" && echo "$file"' < "$2")"#,
+                self.prefix
+            ),
+            false => format!(r#"cp -- "$2" {output}/kernel-$$.py && kernel={OUTPUT_FOLDER}/kernel-$$.py"#),
+        };
         self.script(&format!(
             r#"if [ "$1" = -u ]; then
-    cp -- "$2" {output}/kernel-$$.py || exit
-    set -- -u {OUTPUT_FOLDER}/kernel-$$.py
+    {copy} || exit
+    set -- -u "$kernel"
 fi
 {} {SERVES_HOST} -- /bin/sh -c {inside} python "$@""#,
             self.prefix

@@ -8,6 +8,7 @@ mod confine;
 pub mod context;
 mod history;
 mod offer;
+mod outside;
 pub mod policy;
 mod proposal;
 mod review;
@@ -85,7 +86,7 @@ pub fn open(cwd: String, program: String) -> napi::Result<Realm> {
     }
     session.trust_commands();
     let realm = Realm {
-        entrance: Arc::new(Entrance::new(session.layout(), &program, &variables)),
+        entrance: Arc::new(Entrance::new(&session, &program, &variables)),
         session,
         started: Arc::new(Once::new()),
         offers: Arc::default(),
@@ -229,7 +230,7 @@ impl Realm {
     /// The question to put to the user, if the last command met a denial that a grant would lift.
     #[napi(catch_unwind)]
     pub fn offer(&self) -> Option<Dialog> {
-        self.offers.take_dialog()
+        self.offers.take_dialog(&self.session)
     }
 
     /// Returns what the model is told.

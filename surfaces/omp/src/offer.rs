@@ -36,12 +36,14 @@ impl Offers {
         self.grants().wanted = grant;
     }
 
-    pub fn take_dialog(&self) -> Option<Dialog> {
+    pub fn take_dialog(&self, session: &Session) -> Option<Dialog> {
         let mut grants = self.grants();
         let grant = grants.wanted.take().filter(|wanted| grants.asked.iter().all(|(_, it)| it != wanted))?;
         let title = format!("The sandbox refused a command. Allow `{}`?", printable(&grant.to_string()));
         grants.asked.push((title.clone(), grant));
-        Some(Dialog { title, options: [NO, ONCE, ALWAYS].map(Into::into).into() })
+        // The launcher could not hold a confined agent to giving a grant back.
+        let options = [NO, ONCE, ALWAYS].into_iter().filter(|it| *it != ONCE || !session.is_behind_door());
+        Some(Dialog { title, options: options.map(Into::into).collect() })
     }
 
     /// Returns what the model is told.

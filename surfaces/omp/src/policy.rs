@@ -93,6 +93,9 @@ impl Realm {
 
     #[napi(catch_unwind)]
     pub async fn policy(&self, line: String, cwd: String) -> Notice {
+        if self.session.is_behind_door() {
+            return crate::outside::run(&self.session, &format!("policy {line}")).await;
+        }
         let said = match Line::try_parse_from(line.split_whitespace())
             .map(|it| it.command.unwrap_or_default())
         {

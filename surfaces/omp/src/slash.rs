@@ -53,6 +53,9 @@ pub async fn run(session: &Session, line: &str, cwd: &Path) -> Notice {
     let (text, is_well) = match name {
         "" | "status" => describe(session.call(json!({ "status": {} })).await),
         "retry" => describe(session.call(json!({ "retry": {} })).await),
+        _ if session.is_behind_door() && SUBCOMMANDS.iter().any(|(known, _)| *known == name) => {
+            return crate::outside::run(session, line).await;
+        }
         "doctor" => {
             let checks = realm_engine::diagnose(session).await;
             (checks.iter().map(check).collect::<Vec<_>>().join("\n"), checks.iter().all(|check| check.ok))
@@ -88,9 +91,7 @@ async fn grant(
     }
     // The rest of the line is the value, as it is or quoted as in a note.
     let (kind, value) = first_word(line);
-    let unquoted =
-        value.strip_prefix('\'').and_then(|it| it.strip_suffix('\'')).map(|it| it.replace(r"'\''", "'"));
-    let (kind, value) = (kind.parse()?, unquoted.as_deref().unwrap_or(value));
+    let (kind, value) = (kind.parse()?, &unquoted(value));
     Ok(printable(&match verb {
         "allow" => format!("allowed: {}", session.allow(kind, value, cwd).await?.0),
         "revoke" => format!("revoked: {}", session.revoke(kind, value, cwd).await?),
@@ -98,7 +99,14 @@ async fn grant(
     }))
 }
 
-fn first_word(line: &str) -> (&str, &str) {
+pub fn unquoted(value: &str) -> String {
+    value
+        .strip_prefix('\'')
+        .and_then(|it| it.strip_suffix('\''))
+        .map_or(value.into(), |it| it.replace(r"'\''", "'"))
+}
+
+pub fn first_word(line: &str) -> (&str, &str) {
     line.trim()
         .split_once(char::is_whitespace)
         .map_or((line.trim(), ""), |(word, rest)| (word, rest.trim_start()))

@@ -67,7 +67,7 @@ impl Exec {
         }
         let (ending, mut aftermath) = ending?;
         self.context.review_command(&job.command, &mut aftermath.recorded).await;
-        let mut reply = conclude(ending, &job)?;
+        let mut reply = conclude(ending, job.timeout)?;
         annotate(
             &mut reply,
             aftermath,
@@ -82,7 +82,7 @@ impl Exec {
 /// Pipes and sockets go in as they are. A terminal is replaced by one of the sandbox's own, and a file that is
 /// written to by a pipe, since Landlock would not let `/dev/stdout` open it again. Standard error always passes
 /// through, so that denials can be explained.
-fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3], Vec<Relay>)> {
+pub(super) fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3], Vec<Relay>)> {
     let mut relays = Vec::new();
     let mut inner_terminal = None;
     if let Some(terminal) = terminal {
@@ -119,7 +119,7 @@ fn connect_streams(terminal: Option<&mut Terminal>) -> io::Result<([OwnedFd; 3],
     Ok((stdio, relays))
 }
 
-async fn pump(relays: &mut [Relay]) -> io::Result<()> {
+pub(super) async fn pump(relays: &mut [Relay]) -> io::Result<()> {
     async fn one(relay: Option<&mut Relay>) -> io::Result<()> {
         let Some(relay) = relay else { return Ok(()) };
         relay.pump().await
@@ -130,12 +130,12 @@ async fn pump(relays: &mut [Relay]) -> io::Result<()> {
 
 type Listeners = Vec<(Signal, tokio::signal::unix::Signal)>;
 
-fn listen() -> io::Result<Listeners> {
+pub fn listen() -> io::Result<Listeners> {
     let wanted = PASSED_SIGNALS.into_iter().filter(|it| !realm_sandbox::is_ignored(it.as_raw()));
     wanted.map(|it| Ok((it, signal(SignalKind::from_raw(it.as_raw()))?))).collect()
 }
 
-async fn pass_signals(mut listeners: Listeners, channel: &AsyncChannel, terminal: Option<&Terminal>) {
+pub async fn pass_signals(mut listeners: Listeners, channel: &AsyncChannel, terminal: Option<&Terminal>) {
     loop {
         let received = poll_fn(|context| {
             let mut ready = listeners

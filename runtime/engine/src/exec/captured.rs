@@ -101,7 +101,7 @@ impl Exec {
         }
 
         let (out, err) = (out.finish(), err.finish());
-        match conclude(ending, job) {
+        match conclude(ending, job.timeout) {
             Ok(mut reply) => {
                 let merges =
                     |word: &OsString| memchr::memmem::find(word.as_encoded_bytes(), b"2>&1").is_some();
@@ -140,7 +140,7 @@ impl Exec {
         let channel = self.submit(job, [stdin.as_fd(), end.as_fd(), end.as_fd()]).await?;
         match self.ending(&channel).await?.0 {
             Ending::InBackground { pid } => Ok(Reply::Job(JobReply { pid: pid.unsigned_abs(), log_path })),
-            ending => conclude(ending, job).map(Reply::Exec),
+            ending => conclude(ending, job.timeout).map(Reply::Exec),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The `exec` tool, as the session sees it: prepares the streams, hands the command to the realm process and
 //! waits for its end.
 
+mod agent;
 mod attached;
 mod capture;
 mod captured;
@@ -18,7 +19,9 @@ use realm_history::Call;
 use realm_sandbox::{AsyncChannel, SpawnError};
 use tokio::sync::oneshot;
 
+pub(crate) use self::agent::{attach_agent, conclude_agent, pipe_agent};
 pub use self::attached::Attached;
+pub(crate) use self::attached::{listen, pass_signals};
 pub use self::capture::{Listener, Progress};
 pub(crate) use self::relay::pass_on_for_good;
 use crate::session::{Context, Link};
@@ -68,7 +71,7 @@ impl Exec {
 }
 
 /// A program that cannot be run is a result, with the status that `env` would give.
-fn conclude(ending: Ending, job: &Job) -> Result<ExecReply, Refusal> {
+fn conclude(ending: Ending, timeout: Option<Duration>) -> Result<ExecReply, Refusal> {
     let failed = |exit_code, problem| {
         Ok(ExecReply { exit_code, stderr: format!("realm: {problem}\n"), ..ExecReply::default() })
     };
@@ -84,7 +87,7 @@ fn conclude(ending: Ending, job: &Job) -> Result<ExecReply, Refusal> {
         Ending::Refused(refusal) => Err(refusal),
         Ending::InBackground { .. } => Err(unavailable("the realm process gave an answer that does not fit")),
         Ending::TimedOut => {
-            let limit = job.timeout.unwrap_or_default();
+            let limit = timeout.unwrap_or_default();
             Err(Refusal::new(
                 Code::ToolTimeout,
                 format!("the command and all that it started were ended after {limit:?}"),

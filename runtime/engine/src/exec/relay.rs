@@ -29,13 +29,18 @@ impl Relay {
         self.unless_reader_left(pumped)
     }
 
-    /// Passes on what is left, and returns the end of all that passed.
-    pub async fn finish(mut self, link: &Link) -> io::Result<Vec<u8>> {
+    /// Passes on what is left.
+    pub fn drain(&mut self) -> io::Result<()> {
         let drained = self
             .stream
             .as_mut()
             .map_or(Ok(()), |stream| stream.drain(|chunk| pass(chunk, &self.target, &mut self.tail)));
-        self.unless_reader_left(drained)?;
+        self.unless_reader_left(drained)
+    }
+
+    /// Returns the end of all that passed.
+    pub async fn finish(mut self, link: &Link) -> io::Result<Vec<u8>> {
+        self.drain()?;
         if let Some(stream) = self.stream {
             // The user's terminal is not left to a process that lingers.
             let target = Some(self.target.as_fd()).filter(|target| !rustix::termios::isatty(target));

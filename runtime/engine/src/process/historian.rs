@@ -62,7 +62,8 @@ impl Historian {
 
     /// None if there is no checkpoint, and the call `is_warned` that it goes ahead all the same.
     pub async fn begin(&self, call: Call, is_warned: bool) -> Result<Option<u64>, Refusal> {
-        if is_warned && self.standing.borrow().failure.is_some() {
+        // A call with no id is part of a turn, which has the checkpoints.
+        if call.id.is_empty() || is_warned && self.standing.borrow().failure.is_some() {
             return Ok(None);
         }
         let weight = if call.scope.is_none() { Weight::Light { ending: None } } else { Weight::Heavy };

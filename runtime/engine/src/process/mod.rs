@@ -29,6 +29,7 @@ pub(crate) const REALM_ARGUMENT: &str = "__realm";
 pub fn run_if_internal() -> Option<ExitCode> {
     let result = match std::env::args_os().nth(1)?.to_str()? {
         REALM_ARGUMENT => run(),
+        crate::agent::AGENT_ARGUMENT => crate::agent::run_host(),
         HELPER_ARGUMENT => realm_sandbox::run_mount_helper(),
         _ => return None,
     };
@@ -51,12 +52,17 @@ fn run() -> io::Result<()> {
     let means = crate::policy::means(&hello.layout);
     let launched = claim.and_then(|claim| Ok((claim, Launching::begin(&hello.layout, &hello.env, means)?)));
 
+    run_to_its_end(serve(founder, hello, launched))
+}
+
+/// For a process that holds a sandbox, once that is launching.
+pub(crate) fn run_to_its_end(work: impl Future<Output = io::Result<()>>) -> io::Result<()> {
     // Every client and command costs descriptors. The sandbox keeps the limit that it was started with.
     let mut limit = rustix::process::getrlimit(Resource::Nofile);
     limit.current = limit.maximum;
     rustix::process::setrlimit(Resource::Nofile, limit)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = LocalSet::new().block_on(&runtime, serve(founder, hello, launched));
+    let served = LocalSet::new().block_on(&runtime, work);
     // A name look-up may still be waiting for its answer.
     runtime.shutdown_background();
     served

@@ -119,6 +119,9 @@ impl Context {
 impl Session {
     /// Gives the gate its way to the user. Only the first host counts.
     pub fn set_host(&self, host: impl Host + 'static) {
+        if let Some(door) = &self.door {
+            return door.lend(host, self);
+        }
         self.context().rules.host.get_or_init(|| Box::new(host));
     }
 
@@ -142,6 +145,9 @@ impl Session {
 
     /// Whether a call that changes nothing may skip [`Session::admit`].
     pub fn rules_pass_at_once(&self, proposal: &Proposal) -> bool {
+        if let Some(door) = &self.door {
+            return door.rules_pass_at_once(proposal);
+        }
         self.context().hear(|hearing| hearing.passes_at_once(&proposal.call)).unwrap_or(false)
     }
 
@@ -152,11 +158,17 @@ impl Session {
 
     /// Judges an admitted call again, once the host knows what it would write.
     pub async fn judge(&self, proposal: Proposal) -> Result<(), Refusal> {
+        if let Some(door) = &self.door {
+            return door.judge(&proposal).await;
+        }
         self.context().pass(proposal).await
     }
 
     /// What an agent with no user at hand must still do before it stops.
     pub async fn work_left(&self, is_repeat: bool) -> Option<String> {
+        if let Some(door) = &self.door {
+            return door.work_left(is_repeat).await;
+        }
         self.context().hear_apart(move |hearing| Ok(hearing.at_stop(is_repeat))).await.ok()?
     }
 }

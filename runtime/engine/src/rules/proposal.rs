@@ -26,6 +26,11 @@ impl Proposal {
         Self { call, clearance: Arc::default() }
     }
 
+    /// The same for its clones, and for no other while one of them lives.
+    pub(crate) fn family(&self) -> usize {
+        Arc::as_ptr(&self.clearance).addr()
+    }
+
     pub(crate) fn of_call(call: &Call, workspace: &Path) -> Option<Self> {
         let mut cwd = workspace.to_owned();
         let (tool, actions) = match call.clone() {

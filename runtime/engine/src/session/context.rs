@@ -24,6 +24,9 @@ pub struct Context {
     /// All of the launcher's variables.
     pub(super) variables: Environment,
     pub(super) selector: realm_context::Selector,
+    pub(super) turns: super::turn::Turns,
+    /// Grants that the user was offered and did not allow.
+    pub(super) declined: std::sync::Mutex<std::collections::BTreeSet<realm_core::Grant>>,
     umask: u32,
 }
 
@@ -40,6 +43,8 @@ impl Context {
             env,
             variables,
             selector: Default::default(),
+            turns: Default::default(),
+            declined: Default::default(),
             umask: umask().unwrap_or(0o022),
         }
     }

@@ -32,7 +32,7 @@ pub struct Driver {
     pub transitions: broadcast::Sender<Status>,
     pub first_checkpoint: watch::Sender<Option<u64>>,
     pub only_looks_in: AtomicBool,
-    runtime: Handle,
+    pub runtime: Handle,
     inner: Mutex<Inner>,
     answered: Notify,
 }
@@ -224,6 +224,7 @@ impl Driver {
             link,
             call: permit
                 .as_ref()
+                .filter(|_| !self.context.turns.are_open())
                 .map(|_| self.context.recorder.for_history(&pending.record))
                 .unwrap_or_default(),
             first_checkpoint: self.first_checkpoint.subscribe(),

@@ -34,6 +34,14 @@ impl fmt::Display for Verdict {
 impl Session {
     /// `value` is as the user typed it in `cwd`. Tells whether the grant is new.
     pub async fn allow(&self, kind: Kind, value: &str, cwd: &Path) -> Result<(Grant, bool), Refusal> {
+        if self.is_behind_door() {
+            let asked = self
+                .run_outside(vec!["allow".into(), format!("{kind:?}").to_lowercase(), value.into()])
+                .await;
+            return asked
+                .map(|_| (Grant::new(kind, value), true))
+                .map_err(|problem| Refusal::new(Code::PolicyDenied, problem));
+        }
         let grant = self.normalise(kind, value, cwd)?;
         self.check_grantable(&grant)?;
         let is_new = self.change("allow", &grant, |grants| grants.0.insert(grant.clone()))?;

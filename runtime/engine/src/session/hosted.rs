@@ -14,7 +14,7 @@ use super::{Session, Span};
 use crate::files::Files;
 
 /// What a call of a host's tool would do. Paths are absolute, and the host's.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Needs {
     /// It changes something or runs a program, whether or not `writes` can tell where.
     pub mutates: bool,
@@ -29,6 +29,7 @@ pub struct Needs {
     /// The surface could not make sense of it, or knows that it leads out of the realm.
     pub refusal: Option<Refusal>,
     /// What the project's rules are to judge.
+    #[serde(skip)]
     pub proposal: Option<crate::rules::Proposal>,
 }
 
@@ -53,11 +54,14 @@ pub struct Hosted {
 impl Session {
     /// The path and network policy alone, at once and with no audit entry. It gives no leave to mutate.
     pub fn check(&self, needs: &Needs) -> Result<(), Refusal> {
-        needs.check(&self.driver.context.files())
+        self.door.as_ref().map_or_else(|| needs.check(&self.driver.context.files()), |door| door.check(needs))
     }
 
     /// Takes a call through the guard, the audit log and the policy. `as_sent` is what the log shows.
     pub async fn admit(&self, as_sent: Value, needs: Needs) -> Result<Leave, Refusal> {
+        if let Some(door) = &self.door {
+            return door.admit(&as_sent, needs).await;
+        }
         let (host, leave) = oneshot::channel();
         let driver = Arc::clone(&self.driver);
         let answer =
@@ -73,6 +77,21 @@ impl Session {
 }
 
 impl Leave {
+    /// For a call whose checkpoints another session takes. Also returns how it ends.
+    pub(super) fn without_span(
+        warning: Option<String>,
+        has_sandbox: bool,
+    ) -> (Self, oneshot::Receiver<Result<Reply, Refusal>>) {
+        let (ended, end) = oneshot::channel();
+        (Self { warning, has_sandbox, span: None, ended }, end)
+    }
+
+    /// Like [`Self::finish`], and returns once the checkpoint after the call stands.
+    pub(crate) async fn finish_and_wait(self, failed: Result<bool, Refusal>) {
+        let finished = self.finish(failed);
+        let _ = tokio::task::spawn_blocking(|| finished.recorded()).await;
+    }
+
     /// Takes whether the host's tool failed, or the refusal that stopped it on its way.
     pub fn finish(mut self, failed: Result<bool, Refusal>) -> Finished {
         self.span.iter_mut().for_each(|span| span.finish(failed == Ok(false)));

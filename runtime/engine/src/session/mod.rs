@@ -1,6 +1,7 @@
 //! The handle that every surface holds.
 
 mod context;
+pub(crate) mod door;
 mod driver;
 mod granting;
 mod history;
@@ -9,6 +10,7 @@ mod link;
 mod record;
 mod selecting;
 mod span;
+mod turn;
 mod work;
 
 use std::io;
@@ -23,12 +25,14 @@ use serde_json::{Value, json};
 use tokio::sync::{broadcast, watch};
 
 pub(crate) use self::context::Context;
+use self::door::{DOOR_VARIABLE, Door};
 use self::driver::Driver;
 pub use self::granting::Verdict;
 pub use self::hosted::{Finished, Leave, Needs};
 pub(crate) use self::link::Link;
 pub(crate) use self::record::egress_witness;
 pub(crate) use self::span::Span;
+pub use self::turn::Turn;
 use self::work::Work;
 use crate::wire::Request;
 use crate::{Attached, LayoutError, Listener, Progress};
@@ -37,6 +41,8 @@ use crate::{Attached, LayoutError, Listener, Progress};
 #[derive(Clone)]
 pub struct Session {
     driver: Arc<Driver>,
+    /// Inside an agent's sandbox, calls go through it.
+    pub(crate) door: Option<Door>,
 }
 
 /// Where a surface runs. All of it is the user's, and none of it a call's.
@@ -55,7 +61,8 @@ pub struct Options {
 impl Session {
     /// An unbound session. Must be called inside a tokio runtime, on which the session's work then runs.
     pub fn open(options: Options) -> Result<Self, LayoutError> {
-        Ok(Self { driver: Driver::new(Context::new(crate::layout::find(&options)?, options)) })
+        let door = options.variables.get(std::ffi::OsStr::new(DOOR_VARIABLE)).map(|path| Door(path.into()));
+        Ok(Self { driver: Driver::new(Context::new(crate::layout::find(&options)?, options)), door })
     }
 
     pub fn layout(&self) -> &Layout {
@@ -64,7 +71,10 @@ impl Session {
 
     /// Joins the workspace's realm, starting one if there is none. Returns at once.
     pub fn start(&self) {
-        self.driver.reload_and_dispatch(Input::Start);
+        match &self.door {
+            Some(door) => door.join(&self.driver),
+            None => self.driver.reload_and_dispatch(Input::Start),
+        }
     }
 
     /// For a session that only looks in: it starts no realm, and dates the status by the realm's own start.
@@ -95,7 +105,7 @@ impl Session {
 
     /// Makes a tool call. Dropping the future cancels it, and kills its command.
     pub async fn call(&self, call: Value) -> Outcome {
-        self.driver.submit(Work::new(Call::parse(&call), None), &call).await
+        self.submit_call(call, None, None).await
     }
 
     /// Like [`Self::call`], and tells how far a command has come.
@@ -105,16 +115,26 @@ impl Session {
 
     /// Like [`Self::call`], and passes on a command's output as it comes.
     pub async fn call_with_listener(&self, call: Value, listener: Listener) -> Outcome {
-        self.driver.submit(Work::new(Call::parse(&call), Some(listener)), &call).await
+        self.submit_call(call, Some(listener), None).await
     }
 
     /// Like [`Self::call_with_listener`], for a call that wraps what the history should show as `title`.
     pub async fn call_titled(&self, call: Value, listener: Listener, title: &str) -> Outcome {
-        self.driver.submit_titled(Work::new(Call::parse(&call), Some(listener)), &call, Some(title)).await
+        self.submit_call(call, Some(listener), Some(title)).await
+    }
+
+    async fn submit_call(&self, call: Value, listener: Option<Listener>, title: Option<&str>) -> Outcome {
+        match &self.door {
+            Some(door) => door.call(&call, listener, title).await,
+            None => self.driver.submit_titled(Work::new(Call::parse(&call), listener), &call, title).await,
+        }
     }
 
     /// `exec` with this process's own streams, terminal and signals. The reply holds no output but Realm's own note.
     pub async fn exec_attached(&self, attached: Attached) -> Outcome {
+        if let Some(door) = &self.door {
+            return door.exec(attached).await;
+        }
         let argv: Vec<_> = attached.argv.iter().map(|word| word.to_string_lossy()).collect();
         let call = json!({ "exec": { "argv": argv, "cwd": attached.cwd.to_string_lossy() } });
         self.driver.submit(Work::Attached(attached), &call).await

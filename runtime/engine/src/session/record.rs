@@ -113,7 +113,8 @@ fn in_one_line(call: &Value) -> String {
         }
         word => format!("'{}'", word.replace('\'', r"'\''")),
     };
-    match (args["argv"].as_array(), args["script"].as_str(), args["path"].as_str()) {
+    match (args["argv"].as_array(), args["script"].as_str(), args["path"].as_str().or(args["text"].as_str()))
+    {
         (Some(argv), ..) => argv.iter().map(word).collect::<Vec<_>>().join(" "),
         (_, Some(script), _) => script.into(),
         (.., Some(path)) => format!("{tool} {path}"),

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::judge::Action;
 use crate::site::Site;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
 pub struct Call {
     /// By OMP's names, in which `exec` is `bash`.
     pub tool: String,

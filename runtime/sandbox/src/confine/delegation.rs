@@ -17,12 +17,12 @@ const LAST_KNOWN_CALL: u32 = 462;
 const SO_PASSPIDFD: i32 = 76;
 const SO_PEERPIDFD: i32 = 77;
 
-/// System V objects and message queues are the whole host's. `openat2` keeps its flags where a filter cannot look.
+/// System V objects and message queues are the whole host's.
 #[rustfmt::skip]
 const ABSENT: &[i64] = &[
     libc::SYS_shmget, libc::SYS_shmat, libc::SYS_shmctl, libc::SYS_semget, libc::SYS_semop, libc::SYS_semtimedop,
     libc::SYS_semctl, libc::SYS_msgget, libc::SYS_msgsnd, libc::SYS_msgrcv, libc::SYS_msgctl, libc::SYS_mq_open,
-    libc::SYS_mq_unlink, libc::SYS_fanotify_init, libc::SYS_openat2, libc::SYS_io_uring_enter,
+    libc::SYS_mq_unlink, libc::SYS_fanotify_init, libc::SYS_io_uring_enter,
     libc::SYS_migrate_pages, libc::SYS_move_pages,
 ];
 
@@ -95,7 +95,9 @@ pub(super) fn restrict_calls(abi: ABI, has_deputy: bool) -> Result<(), Box<dyn E
         // The deputy could no longer read the calls of a program that hides its memory.
         answer([(libc::SYS_prctl, vec![rule(&[(0, Eq, libc::PR_SET_DUMPABLE)])?])].into(), 0, None)?;
     }
-    Ok(answer(always(ABSENT), libc::ENOSYS, Some(LAST_KNOWN_CALL + 1))?)
+    // `openat2` keeps its flags where a filter cannot look.
+    let absent = [ABSENT, if has_deputy { &[] } else { &[libc::SYS_openat2] }].concat();
+    Ok(answer(always(&absent), libc::ENOSYS, Some(LAST_KNOWN_CALL + 1))?)
 }
 
 /// `rules` are the tops of the view's areas, each with whether it is writable.

@@ -29,6 +29,7 @@ use When::{Always, Is, IsNot, Without};
 #[rustfmt::skip]
 const CALLS: &[(i64, When, Handler)] = &[
     (libc::SYS_openat, Without(2, libc::O_PATH), |it| it.open(&it.path_at(0)?, it.int(2), it.int(3))),
+    (libc::SYS_openat2, Always, |it| it.open_as_told(&it.path_at(0)?)),
     (libc::SYS_newfstatat, Is(3, NOFOLLOW), |it| it.inspect(&it.path_at(0)?, 2)),
     (libc::SYS_execve, Always, |it| it.execute(&it.path(0)?, 0)),
     (libc::SYS_execveat, Always, |it| it.execute(&it.path_at(0)?, it.int(4))),

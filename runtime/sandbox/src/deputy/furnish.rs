@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::areas::{SHARED_FOLDERS, linked};
 pub(crate) use super::caches::Mirrors;
@@ -57,13 +58,21 @@ pub(crate) fn redirect(layout: &Layout, mounts: &Mounts, env: &mut Environment) 
             *value = real_place(at, source).iter().chain(rest).collect::<PathBuf>().into();
         }
     }
-    env.entry("TMPDIR".into()).or_insert_with(|| layout.lasting_temp().into());
+    for name in ["TMPDIR", "TMUX_TMPDIR"] {
+        env.entry(name.into()).or_insert_with(|| layout.lasting_temp().into());
+    }
 }
 
 /// What file tools write to `/tmp` lands in the realm's own folder. Commands find it through a link in the host's.
-pub(crate) fn show_temp_files(layout: &Layout) {
+/// Older entries have their links, or are from a time with namespaces.
+pub(crate) fn show_temp_files(layout: &Layout, since: SystemTime) {
     for entry in layout.temp().read_dir().into_iter().flatten().flatten() {
         let link = Path::new("/tmp").join(entry.file_name());
+        if entry.metadata().and_then(|it| it.modified()).is_ok_and(|at| at < since)
+            || layout.could_pass_for_the_hosts(&link)
+        {
+            continue;
+        }
         // A name that is taken stays as it is.
         let _ = std::os::unix::fs::symlink(entry.path(), &link).and_then(|()| layout.claim(&link));
     }
@@ -75,6 +84,7 @@ fn real_place(at: &Path, source: &Source) -> PathBuf {
             folder.clone()
         }
         Source::Cache { own, .. } => linked(own),
+        Source::Link(target) => target.clone(),
         _ => at.to_owned(),
     }
 }

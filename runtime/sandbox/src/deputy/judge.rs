@@ -48,6 +48,10 @@ pub(super) enum Reading {
 impl Deputy {
     /// Lets commands open a standard stream again, as `/dev/stdin` does.
     pub fn pass(&self, stream: BorrowedFd<'_>) {
+        // A mere handle proves no right to its file.
+        if rustix::fs::fcntl_getfl(stream).is_ok_and(|it| it.intersects(OFlags::PATH | OFlags::WRONLY)) {
+            return;
+        }
         let kind = rustix::fs::fstat(stream).map(|it| FileType::from_raw_mode(it.st_mode));
         let held = || handle::open(handle::path_of(&stream)).map(File::from);
         let passed = &mut self.state().passed;
@@ -137,7 +141,9 @@ impl Deputy {
         let (entry, top) = match state.areas.around(&path) {
             Some((top, _)) if top == path => return Err(Errno::BUSY),
             Some((top, Area::Shared)) if top == entry.folder.path => {
-                if exists(&entry) && !self.is_claimed(top, &path) {
+                if exists(&entry) && !self.is_claimed(top, &path)
+                    || self.layout.could_pass_for_the_hosts(&path)
+                {
                     return Err(Errno::ROFS);
                 }
                 return Ok((entry, top.to_owned()));

@@ -4,7 +4,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::fs::{FileType, Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::{Errno, Result};
 
 use super::areas::Area;
@@ -63,6 +63,30 @@ impl Caller<'_> {
             }
         }
         Err(Errno::LOOP)
+    }
+
+    /// For what exists. Told that the call is missing, programs use `openat` for the rest.
+    pub fn open_as_told(&self, named: &Named) -> Outcome {
+        let how = self.bytes(2, 24)?;
+        let [flags, mode, resolve] = [0, 1, 2].map(|index| u64::from_ne_bytes(how.as_chunks().0[index]));
+        let (flags, resolve) =
+            (OFlags::from_bits_retain(flags as u32), ResolveFlags::from_bits_retain(resolve));
+        if flags.intersects(OFlags::PATH | OFlags::CREATE)
+            || self.arguments[3] != 24
+            || named.path.starts_with("/proc")
+        {
+            return Err(Errno::NOSYS);
+        }
+        let (state, start) = (&mut *self.deputy.state(), self.descriptor(named.folder)?);
+        let as_handle = flags & OFlags::NOFOLLOW | OFlags::PATH | OFlags::CLOEXEC;
+        let found = rustix::fs::openat2(
+            start,
+            &named.path,
+            as_handle,
+            Mode::empty(),
+            resolve | ResolveFlags::NO_MAGICLINKS,
+        )?;
+        self.open_existing(state, self.deputy.locate(found)?, flags, mode as i32)
     }
 
     fn open_existing(&self, state: &mut State, mut node: Node, flags: OFlags, mode: i32) -> Outcome {

@@ -36,6 +36,8 @@ struct Held {
     inode: u64,
     family: AddressFamily,
     is_bound: bool,
+    /// It will never listen, so a binding is all that it waits for.
+    is_for_datagrams: bool,
 }
 
 enum Address {
@@ -64,27 +66,32 @@ impl Sockets {
 }
 
 impl Caller<'_> {
-    /// A datagram can name a destination in memory that seccomp cannot read, so there are none.
+    /// A datagram can name a destination in memory that seccomp cannot read, so there are none. A Unix one
+    /// can still be made and bound, as programs do to hold a lock.
     pub fn make_socket(&self) -> Outcome {
         let flags = SocketFlags::from_bits_retain(self.int(1) as u32)
             & (SocketFlags::CLOEXEC | SocketFlags::NONBLOCK);
         let kind = self.int(1) & !(flags.bits() as i32);
-        match (self.int(0), kind, self.int(2)) {
-            (libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_SEQPACKET, 0) => {}
-            (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM, 0 | libc::IPPROTO_TCP) => {}
+        let made = match (self.int(0), kind, self.int(2)) {
+            (libc::AF_UNIX, libc::SOCK_SEQPACKET | libc::SOCK_DGRAM, 0) => SocketType::SEQPACKET,
+            (libc::AF_UNIX, libc::SOCK_STREAM, 0)
+            | (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM, 0 | libc::IPPROTO_TCP) => {
+                SocketType::STREAM
+            }
             _ => return Err(Errno::PROTONOSUPPORT),
-        }
+        };
         let family = AddressFamily::from_raw(self.int(0) as u16);
-        let socket = rustix::net::socket_with(
-            family,
-            SocketType::from_raw(kind as u32),
-            flags | SocketFlags::CLOEXEC,
-            None,
-        )?;
+        let socket = rustix::net::socket_with(family, made, flags | SocketFlags::CLOEXEC, None)?;
         let file = socket.try_clone().map_err(errno)?;
         let held = &mut self.deputy.state().sockets.held;
         held.drain(..held.len().saturating_sub(MAX_HELD));
-        held.push_back(Held { inode: rustix::fs::fstat(&socket)?.st_ino, socket, family, is_bound: false });
+        held.push_back(Held {
+            inode: rustix::fs::fstat(&socket)?.st_ino,
+            socket,
+            family,
+            is_bound: false,
+            is_for_datagrams: kind == libc::SOCK_DGRAM,
+        });
         Ok(Answer::Descriptor { file, closes_on_exec: flags.contains(SocketFlags::CLOEXEC) })
     }
 
@@ -133,6 +140,7 @@ impl Caller<'_> {
             }
         }
         state.sockets.held[position].is_bound = true;
+        state.sockets.held.retain(|it| !(it.is_bound && it.is_for_datagrams));
         state.sockets.names.truncate(MAX_NAMES);
         state.sockets.names.push_front((inode, asked));
         Ok(())
@@ -188,7 +196,13 @@ impl Caller<'_> {
             });
             if !matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
                 // The command may try again.
-                caller.deputy.state().sockets.held.push_back(Held { socket, inode, family, is_bound: false });
+                caller.deputy.state().sockets.held.push_back(Held {
+                    socket,
+                    inode,
+                    family,
+                    is_bound: false,
+                    is_for_datagrams: false,
+                });
             }
             connected.map(|()| DONE)
         })))

@@ -8,7 +8,7 @@ pub(crate) use realm_core::{Grant, Kind};
 use serde::{Deserialize, Serialize};
 
 use super::destination::{Destination, Reach};
-use crate::Layout;
+use crate::{Extras, Layout};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -30,6 +30,16 @@ impl Grants {
     }
 
     pub fn load(layout: &Layout) -> io::Result<Self> {
+        let mut grants = Self::load_stored(layout)?;
+        if let Some(extras) = Extras::load(layout)? {
+            // The workspace's ordinary sandbox publishes its ports.
+            grants.0.retain(|grant| grant.kind != Kind::Port);
+            grants.0.extend(extras.grants);
+        }
+        Ok(grants)
+    }
+
+    fn load_stored(layout: &Layout) -> io::Result<Self> {
         let stored: Stored = match std::fs::read_to_string(Self::path(layout)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             text => serde_json::from_str(text?.trim_start_matches('\u{feff}'))?,
@@ -49,7 +59,7 @@ impl Grants {
         std::fs::create_dir_all(&folder)?;
         let lock = std::fs::File::open(folder)?;
         lock.lock()?;
-        let mut grants = Self::load(layout)?;
+        let mut grants = Self::load_stored(layout)?;
         let result = change(&mut grants);
         let stored = Stored {
             version: FORMAT_VERSION,

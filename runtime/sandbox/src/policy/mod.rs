@@ -4,6 +4,7 @@ pub mod control;
 pub mod credentials;
 pub mod destination;
 pub mod environment;
+pub mod extras;
 pub mod grants;
 
 use std::fmt;

@@ -3,6 +3,7 @@
 use std::os::fd::AsRawFd;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use rustix::thread::UnshareFlags;
 use tokio::task::spawn_local;
@@ -22,6 +23,8 @@ use crate::{Channel, Gap, SetupError, Step, Strength, Tier, handle, sys};
 /// `why` there are no namespaces. No other thread may exist yet, since the supervisor is a copy of this process.
 pub(super) async fn launch(mut ground: Ground, why: String) -> Result<Rc<Sandbox>, SetupError> {
     let Ground { layout, shown, bait, landlock_abi, descriptors } = &mut ground;
+    // A file's time can lag behind the clock.
+    let since = SystemTime::now() - Duration::from_millis(20);
     let (channel, far) = Channel::pair().during(Step::RealmProcess)?;
     // Should the supervisor be killed, its orphans come here.
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).during(Step::RealmProcess)?;
@@ -69,7 +72,7 @@ pub(super) async fn launch(mut ground: Ground, why: String) -> Result<Rc<Sandbox
             landlock_abi: *landlock_abi,
             has_broker: deputy.is_some(),
         },
-        enforcer: Enforcer::Tables { covers, deputy, mirrors: Default::default() },
+        enforcer: Enforcer::Tables { covers, deputy, mirrors: Default::default(), since },
         root: handle::open("/").during(Step::RealmProcess)?,
         terminals: handle::open("/dev").during(Step::RealmProcess)?,
         supervisor,

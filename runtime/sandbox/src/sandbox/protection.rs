@@ -87,10 +87,10 @@ impl Protection {
 
     /// Does for one command what its mounts would.
     fn adapt(&self, env: &mut Environment, stdio: &[BorrowedFd<'_>]) {
-        if let Enforcer::Tables { deputy, .. } = &self.enforcer {
+        if let Enforcer::Tables { deputy, since, .. } = &self.enforcer {
             furnish::redirect(&self.shared.layout, self.shown.mounted(), env);
             if let Some(deputy) = deputy {
-                furnish::show_temp_files(&self.shared.layout);
+                furnish::show_temp_files(&self.shared.layout, *since);
                 stdio.iter().for_each(|stream| deputy.pass(*stream));
             }
         }

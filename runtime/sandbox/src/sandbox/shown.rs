@@ -35,6 +35,7 @@ pub(super) enum Enforcer {
         covers: Arc<Covers>,
         deputy: Option<Arc<Deputy>>,
         mirrors: furnish::Mirrors,
+        since: std::time::SystemTime,
     },
 }
 

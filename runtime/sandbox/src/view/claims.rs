@@ -8,7 +8,23 @@ use std::path::{Path, PathBuf};
 use super::Layout;
 use crate::guard::identity;
 
+/// Programs load code from these, in the temp folder or in any folder above their own.
+const OBEYED_NAMES: [&str; 5] =
+    ["node_modules", "node-compile-cache", "package.json", "Cargo.toml", "conftest.py"];
+
 impl Layout {
+    /// Whether a program on the host could take this new entry for its own. They trust what the user owns under a
+    /// name made from the user's, as tmux does `tmux-1000`, and look upwards for settings such as `.git`.
+    pub(crate) fn could_pass_for_the_hosts(&self, entry: &Path) -> bool {
+        let name = entry.file_name().unwrap_or_default().to_string_lossy();
+        let (number, user) =
+            (rustix::process::getuid().as_raw().to_string(), self.home.file_name().unwrap_or_default());
+        let names_the_user =
+            name.rsplit_once(['-', '_']).is_some_and(|(_, last)| last == number || user == last);
+        let is_obeyed = name.starts_with('.') && !name.starts_with(".tmp") || OBEYED_NAMES.contains(&&*name);
+        !entry.starts_with("/dev") && (names_the_user || is_obeyed)
+    }
+
     pub(crate) fn claim(&self, entry: &Path) -> io::Result<()> {
         self.claim_of(entry).map_or(Ok(()), |claim| File::create(claim).map(drop))
     }

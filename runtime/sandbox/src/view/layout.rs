@@ -11,6 +11,8 @@ pub(crate) const RUN_FOLDER: &str = "/run/realm";
 pub(crate) const STAND_IN_FOLDER: &str = "/run/realm/stand-ins";
 pub(crate) const GIT_IGNORE_FILE: &str = "/run/realm/git-ignore";
 pub(crate) const SOCKET_FOLDER: &str = "/run/realm-sockets";
+/// Where an agent finds [`Layout::door`].
+pub const DOOR: &str = "/run/realm-sockets/door";
 
 /// The host's folders that one realm is built from. All but `home_as_given` have their links resolved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +50,16 @@ impl Layout {
     /// What the realm has to show to commands.
     pub(crate) fn run(&self) -> PathBuf {
         self.own.join("run")
+    }
+
+    /// Holds the state of each agent's own sandbox.
+    pub fn agents(&self) -> PathBuf {
+        self.state.join("agents")
+    }
+
+    /// The socket by which an agent reaches its launcher.
+    pub fn door(&self) -> PathBuf {
+        self.own.join("door.sock")
     }
 
     /// The realm's own home folder.

@@ -1,6 +1,7 @@
 //! What the sandbox can see: one table of mounts, which the kernel enforces for commands and
 //! [`View::resolve`] for file tools.
 
+mod agent;
 mod claims;
 mod git;
 mod granted;
@@ -22,8 +23,8 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::granted::short_name;
 pub use self::judge::Secrets;
+pub use self::layout::{DOOR, Layout, OUTPUT_FOLDER};
 pub(crate) use self::layout::{GIT_IGNORE_FILE, RUN_FOLDER, SOCKET_FOLDER, STAND_IN_FOLDER};
-pub use self::layout::{Layout, OUTPUT_FOLDER};
 pub use self::place::Place;
 pub(crate) use self::resolve::{MAX_LINKS, reversed_names};
 pub(crate) use self::settings::without_credentials;
@@ -70,6 +71,7 @@ impl View {
         view.add_search_path(env);
         view.add_outside_repository();
         view.add_granted();
+        view.add_extras();
         view.hide_private();
         view
     }

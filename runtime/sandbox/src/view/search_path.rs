@@ -66,7 +66,7 @@ impl View {
     }
 
     /// Elsewhere a program may lie among a project's private files, so it is shown alone.
-    fn show_linked_program(&mut self, program: &Path) {
+    pub(super) fn show_linked_program(&mut self, program: &Path) {
         if !program.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0) {
             return;
         }

@@ -12,6 +12,8 @@ use crate::report;
 use crate::stage::{Home, Stage, connect};
 
 const OVERHEAD_TARGET: f64 = 1.03;
+const SECOND_TIER_TARGET: f64 = 1.1;
+const SECOND_TIER_EXEC_TARGET: f64 = 2.0;
 const LARGE_WORKSPACE_TARGET: f64 = 1.1;
 const RELAY_TARGET_MB_PER_SECOND: f64 = 500.0;
 const DOWNLOAD_MB: usize = 1000;
@@ -21,13 +23,18 @@ const SLOW_DIVISOR: usize = 20;
 /// The package whose dependencies are installed. Installing it once has filled the user's npm cache.
 pub const PACKAGE: &str = "surfaces/cli/benches/peers/install";
 
-pub fn run(peers: &Path, rounds: usize) {
+pub fn run(peers: &Path, rounds: usize, has_namespaces: bool) {
     let (small, large) = (Stage::new(peers, 20), Stage::new(peers, 50_000));
+    let target = if has_namespaces { OVERHEAD_TARGET } else { SECOND_TIER_TARGET };
     let slow_rounds = rounds.div_ceil(SLOW_DIVISOR);
     println!(
         "### Everyday work\n\n| What | Baseline, ms | Realm, ms | Ratio | Target |\n|---|--:|--:|--:|---|"
     );
 
+    if !has_namespaces {
+        compare_tiers(&small, rounds);
+        [&small, &large].iter().for_each(|stage| forbid_namespaces(&stage.home(Home::Peers)));
+    }
     let [mut in_small, mut in_large] =
         [&small, &large].map(|stage| connect(stage.realm(Home::Warm, &["mcp"])));
     let times = interleave(rounds * 5, [&mut || exec_true(&mut in_small), &mut || exec_true(&mut in_large)]);
@@ -38,11 +45,7 @@ pub fn run(peers: &Path, rounds: usize) {
         &large,
         "git init -q && git add . && git -c user.name=- -c user.email=- -c gc.auto=0 commit -qm files && sleep 2 && git status && sync",
     );
-    report::overhead(
-        "`git status`, 50,000 files",
-        &compare(&large, rounds, "true", "git status"),
-        OVERHEAD_TARGET,
-    );
+    report::overhead("`git status`, 50,000 files", &compare(&large, rounds, "true", "git status"), target);
 
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     shell(&small, &format!("git -C {repository:?} archive HEAD | tar -x && cp {PACKAGE}/package*.json ."));
@@ -52,9 +55,9 @@ pub fn run(peers: &Path, rounds: usize) {
         "rm -rf node_modules && sync",
         "npm ci --offline --ignore-scripts --no-audit --no-fund",
     );
-    report::overhead("`npm ci` from the cache", &install, OVERHEAD_TARGET);
+    report::overhead("`npm ci` from the cache", &install, target);
     let build = compare(&small, slow_rounds, "rm -rf target && sync", "cargo build --offline -p realm-core");
-    report::overhead("`cargo build` of `realm-core` and its dependencies", &build, OVERHEAD_TARGET);
+    report::overhead("`cargo build` of `realm-core` and its dependencies", &build, target);
 
     let port = serve_download();
     measure::process(small.as_user(&[crate::stage::REALM, "allow", "net", &format!("localhost:{port}")]));
@@ -68,6 +71,19 @@ pub fn run(peers: &Path, rounds: usize) {
         DOWNLOAD_MB,
         RELAY_TARGET_MB_PER_SECOND,
     );
+}
+
+fn compare_tiers(stage: &Stage, rounds: usize) {
+    forbid_namespaces(&stage.home(Home::Cold).join(".config"));
+    let [mut first, mut second] = [Home::Warm, Home::Cold].map(|home| connect(stage.realm(home, &["mcp"])));
+    let times = interleave(rounds * 5, [&mut || exec_true(&mut first), &mut || exec_true(&mut second)]);
+    report::overhead("warm `exec`, beside the first tier's", &times, SECOND_TIER_EXEC_TARGET);
+    [first, second].into_iter().for_each(|client| drop(client.finish()));
+}
+
+fn forbid_namespaces(config_home: &Path) {
+    std::fs::create_dir_all(config_home.join("realm")).unwrap();
+    std::fs::write(config_home.join("realm/policy.toml"), "namespaces = false").unwrap();
 }
 
 /// Outside, and through `realm exec` in a warm realm. `reset` is not timed.

@@ -1,4 +1,4 @@
-//! Realm beside its peers, in one run: `cargo bench -p realm-cli --bench peers [-- [everyday|context] [ROUNDS]]`.
+//! Realm beside its peers, in one run: `cargo bench -p realm-cli --bench peers [-- [everyday|landlock|context] [ROUNDS]]`.
 //! docs/benchmarks.md gives the method.
 
 #![expect(clippy::unwrap_used, clippy::expect_used, reason = "a benchmark stops at the first failure")]
@@ -24,6 +24,8 @@ use stage::Stage;
 
 /// Times everyday work beside the same work outside, in place of the peers.
 const EVERYDAY: &str = "everyday";
+/// The same, with no namespaces.
+const LANDLOCK: &str = "landlock";
 /// Times context selection.
 const CONTEXT: &str = "context";
 const DEFAULT_ROUNDS: usize = 200;
@@ -50,11 +52,14 @@ fn main() -> ExitCode {
         eprintln!("the benchmark runs under `cargo bench` only");
         return ExitCode::SUCCESS;
     }
-    let rounds = env::args().skip(1).find(|arg| arg != "--bench" && arg != EVERYDAY && arg != CONTEXT);
+    let rounds =
+        env::args().skip(1).find(|arg| !["--bench", EVERYDAY, LANDLOCK, CONTEXT].contains(&arg.as_str()));
     let Some(rounds) =
         rounds.map_or(Some(DEFAULT_ROUNDS), |text| text.parse().ok().filter(|&count| count > 0))
     else {
-        eprintln!("the arguments are `everyday` or `context`, and the number of rounds, 1 or more");
+        eprintln!(
+            "the arguments are `everyday`, `landlock` or `context`, and the number of rounds, 1 or more"
+        );
         return ExitCode::FAILURE;
     };
     match env::var_os(PEERS_VARIABLE) {
@@ -62,8 +67,8 @@ fn main() -> ExitCode {
         Some(peers) => {
             // The benchmark keeps its namespace's capabilities to read others' memory figures. Contenders get none.
             rustix::thread::clear_ambient_capability_set().unwrap();
-            if env::args().any(|arg| arg == EVERYDAY) {
-                everyday::run(Path::new(&peers), rounds);
+            if let Some(work) = env::args().find(|arg| arg == EVERYDAY || arg == LANDLOCK) {
+                everyday::run(Path::new(&peers), rounds, work == EVERYDAY);
             } else if env::args().any(|arg| arg == CONTEXT) {
                 context::run(Path::new(&peers), rounds);
             } else {

@@ -1,6 +1,7 @@
 //! Everyday work where the deputy carries out the calls.
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use crate::support::{Fixture, eventually, kill, sleepers};
 
@@ -77,6 +78,26 @@ fn of_the_shared_temp_folder_commands_have_only_what_they_made() {
 }
 
 #[test]
+fn file_tools_and_commands_share_temp_files_and_leave_none_that_the_host_would_trust() {
+    let fixture = fixture();
+    let name = format!("/tmp/realm-test-{}", fixture.long_sleep());
+    let calls = [
+        json!({ "write": { "path": format!("{name}.tool"), "content": "tool" } }),
+        json!({ "exec": { "script": format!("cp {name}.tool {name}; mkdir {name}-$UID {name}-other; rmdir {name}-other") } }),
+        json!({ "read": { "path": name } }),
+    ];
+    let lines = calls.map(|call| {
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "_realm/tool", "params": call }).to_string()
+    });
+    fixture.write("calls", lines.join("\n") + "\n");
+    let seen = fixture.host(&format!("(cat calls; until grep -q sha256.*truncated ../out; do sleep 0.05; done) | $REALM acp > ../out; cat ../out; rm {name} {name}.tool; ! rmdir {name}-$UID"));
+    assert!(
+        seen.contains(r#""content":"tool""#) && seen.matches("Read-only file system").count() == 1,
+        "{seen}"
+    );
+}
+
+#[test]
 fn a_cache_shows_the_hosts_files_and_keeps_its_changes_to_itself() {
     let fixture = fixture();
     fixture.host("mkdir -p ~/.cargo/registry/a/b; echo host > ~/.cargo/registry/a/b/f");
@@ -98,6 +119,8 @@ if sys.argv[1:]:
 with socket.socket() as probe:
     probe.bind(("", 0)); free = probe.getsockname()
 socket.socket().bind(free)
+for _ in range(2):
+    socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).bind("\0lock")
 for family, address in [(socket.AF_INET, ("127.0.0.1", 8001)), (socket.AF_UNIX, "s"), (socket.AF_UNIX, b"\0a")]:
     server = socket.socket(family); server.bind(address); server.listen()
     client = socket.socket(family); client.connect(address); client.send(b"hi")

@@ -18,6 +18,8 @@ pub struct Stage {
     pub extensions: Vec<PathBuf>,
     /// Added to OMP's environment.
     pub variables: Vec<(String, String)>,
+    /// OMP itself is started by `realm run`.
+    pub is_confined: bool,
     root: TempDir,
 }
 
@@ -34,6 +36,7 @@ impl Stage {
             std::fs::create_dir_all(folder).unwrap();
         }
         std::os::unix::fs::symlink(&BUILT.bun, bin.join("bun")).unwrap();
+        std::os::unix::fs::symlink(BUILT.omp.join("dist/cli.js"), bin.join("omp")).unwrap();
         let model = Model::serve(&root.path().join("model"));
         let stage = Self {
             home,
@@ -41,6 +44,7 @@ impl Stage {
             model,
             extensions: vec![BUILT.plugin.clone()],
             variables: Vec::new(),
+            is_confined: false,
             root,
         };
         let url = format!("http://127.0.0.1:{MODEL_PORT}/v1");
@@ -84,8 +88,13 @@ impl Stage {
 
     /// `omp ARGUMENTS`, in its namespaces.
     pub fn omp(&self, arguments: &[&str]) -> Command {
-        let mut command = self.isolated(&BUILT.bun);
-        command.arg(BUILT.omp.join("dist/cli.js")).args(arguments);
+        let mut command = self.isolated(if self.is_confined { &BUILT.realm } else { &BUILT.bun });
+        if self.is_confined {
+            command.args(["run", "--", "omp"]);
+        } else {
+            command.arg(BUILT.omp.join("dist/cli.js"));
+        }
+        command.args(arguments);
         command
     }
 

@@ -50,6 +50,10 @@ impl Tui {
         self.keyboard.write_all(b"\r").unwrap();
     }
 
+    pub fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
     /// Returns the screen once it shows `text`.
     #[track_caller]
     pub fn await_text(&self, text: &str) -> String {

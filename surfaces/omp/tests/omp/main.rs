@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod commands;
+mod confined;
 mod context;
 mod files;
 mod grants;
