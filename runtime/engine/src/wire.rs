@@ -156,3 +156,42 @@ pub fn at_socket<T>(layout: &Layout, act: impl FnOnce(&Path) -> io::Result<T>) -
     let folder = rustix::fs::open(&layout.own, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     act(&path_of(&folder).join(SOCKET_NAME))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::os::unix::net::UnixStream;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use realm_sandbox::Channel;
+    use serde::de::DeserializeOwned;
+
+    use super::*;
+
+    /// The message's length when it is sent on again, if the bytes are one.
+    fn decode<T: Serialize + DeserializeOwned>(length: u32, body: &[u8]) -> Option<usize> {
+        let (mut near, far) = UnixStream::pair().unwrap();
+        near.write_all(&[&length.to_le_bytes()[..], &[0], body].concat()).unwrap();
+        near.shutdown(std::net::Shutdown::Write).unwrap();
+        let mut channel = Channel::new(far);
+        let (message, _): (T, _) = channel.receive().ok()?;
+        channel.send(&message, &[]).unwrap();
+        Some(rustix::io::ioctl_fionread(&near).unwrap() as usize - 5)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn stray_bytes_never_make_a_message_larger_than_themselves(
+            body in prop::collection::vec(prop_oneof![8 => 0..3u8, 1 => any::<u8>()], 0..64),
+            claimed in prop::option::weighted(0.1, any::<u32>()),
+        ) {
+            let decoders = [decode::<Opening>, decode::<Hello>, decode::<Notice>, decode::<Request>, decode::<Job>, decode::<(Ending, Aftermath)>];
+            for decode in decoders {
+                prop_assert!(decode(claimed.unwrap_or(body.len() as u32), &body).is_none_or(|length| length <= body.len()));
+            }
+        }
+    }
+}

@@ -25,6 +25,8 @@ const CHANGE_BYTES: u64 = 56;
 
 pub struct Upkeep {
     pub saved_record: u64,
+    /// Age is counted on from here, so a clock that jumps ahead makes no step old.
+    opened: (Timestamp, Instant),
     /// When it last collected, the last step then, and how much the store had grown.
     collected: Option<(Instant, u64, u64)>,
     /// The folders that the present round has still to look at, and the time that it has taken.
@@ -33,7 +35,12 @@ pub struct Upkeep {
 
 impl Upkeep {
     pub fn new(saved_record: u64) -> Self {
-        Self { saved_record, collected: None, patrol: Default::default() }
+        Self {
+            saved_record,
+            opened: (Timestamp::now(), Instant::now()),
+            collected: None,
+            patrol: Default::default(),
+        }
     }
 
     pub fn collect_soon(&mut self) {
@@ -60,7 +67,8 @@ impl History {
                 && growth < self.scanner.settings.max_bytes / 10
         };
         if !self.upkeep.collected.is_some_and(is_recent) {
-            self.collect(Timestamp::now())?;
+            let (opened_at, opened) = self.upkeep.opened;
+            self.collect(opened_at.saturating_add(opened.elapsed()).map_err(io::Error::other)?)?;
         } else if self.journal.next - self.upkeep.saved_record > MAX_UNSAVED_RECORDS {
             self.save(false)?;
         }

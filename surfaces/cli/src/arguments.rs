@@ -113,6 +113,8 @@ pub enum Command {
         #[arg(trailing_var_arg = true, value_name = "AGENT")]
         argv: Vec<OsString>,
     },
+    #[command(flatten)]
+    Manual(crate::manual::Manual),
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ mod agent;
 mod arguments;
 mod context;
 mod history;
+mod manual;
 mod policy;
 mod report;
 
@@ -47,6 +48,9 @@ fn main() -> ExitCode {
 }
 
 async fn run(Arguments { workspace, judged, command }: Arguments) -> Result<u8, Box<dyn Error>> {
+    if let Command::Manual(manual) = &command {
+        return Ok(manual.print().map(|()| 0)?);
+    }
     let cwd = std::env::current_dir().map_err(|error| format!("the current folder is unusable: {error}"))?;
     let (variables, program) = (std::env::vars_os().collect(), std::env::current_exe()?);
     let surface = match command {
@@ -70,6 +74,7 @@ async fn run(Arguments { workspace, judged, command }: Arguments) -> Result<u8, 
             history::await_first_checkpoint(&session).await;
             Ok(exit_status(session.exec_attached(Attached { argv, cwd, timeout, serves_host }).await))
         }
+        Command::Manual(_) => unreachable!("it needs no session"),
         Command::History(command) => history::run(&session, command).await,
         Command::Up(format) => {
             session.start();

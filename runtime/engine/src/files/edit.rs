@@ -32,6 +32,9 @@ pub fn apply(mut content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn edited(content: &[u8], edits: &[(&str, &str)]) -> Result<Vec<u8>, Code> {
@@ -54,5 +57,19 @@ mod tests {
     fn a_missing_or_repeated_text_is_refused() {
         assert_eq!(edited(b"abc", &[("x", "")]), Err(Code::EditMismatch));
         assert_eq!(edited(b"aaa", &[("aa", "")]), Err(Code::EditMismatch));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_edit_replaces_the_one_match_whatever_the_line_ends(text in "[ab\n]{0,10}\n", old in "[ab\n]{1,3}", new in "[c\n]{0,3}") {
+            let matches = (0..text.len()).filter(|at| text[*at..].starts_with(&old)).count();
+            let expected = (matches == 1).then(|| text.replacen(&old, &new, 1)).ok_or(Code::EditMismatch);
+            for ending in ["\n", "\r\n"] {
+                let as_saved = |text: &str| text.replace('\n', ending).into_bytes();
+                prop_assert_eq!(edited(&as_saved(&text), &[(&old, &new)]), expected.as_deref().map(as_saved).map_err(|it| *it));
+            }
+        }
     }
 }

@@ -21,6 +21,11 @@ impl Files<'_> {
         if args.path.ends_with('/') {
             return Err(Refusal::io(path, &Errno::ISDIR.into()));
         }
+        // Making the missing folders would start an empty workspace in its place.
+        if !self.layout.workspace.is_dir() {
+            let problem = format!("the workspace {:?} was moved or deleted", self.layout.workspace);
+            return Err(Refusal::new(Code::NotFound, problem));
+        }
         let locked = self.resolve(path).map_err(explain)?.path;
         let _lock = lock::acquire(self.layout, &locked)?;
         // Whoever held the lock may have replaced the file.

@@ -4,6 +4,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use realm_history::{History, Selection, Settings};
 
 use crate::{Names, Stage, only};
@@ -83,4 +85,33 @@ fn collection_keeps_to_the_size_and_the_age() {
     let step = stage.call("rm f");
     stage.undo(only(step));
     assert!(step == 8 && stage.picture() == pictures[4]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_damaged_store_restores_the_right_content_or_none(
+        file in prop::sample::select(&["journal", "tree", "0.pack", "0.index"][..]),
+        at in any::<prop::sample::Index>(),
+        is_cut in any::<bool>(),
+    ) {
+        let root = tempfile::tempdir().unwrap();
+        let mut stage = Stage::at(&root.path().canonicalize().unwrap());
+        let (path, old, new) = (stage.workspace.join("f"), "old ".repeat(20), "new ".repeat(20));
+        std::fs::write(&path, &old).unwrap();
+        let step = stage.begin();
+        std::fs::write(&path, &new).unwrap();
+        stage.end(step);
+        stage.crash();
+        let bytes = std::fs::read(stage.folder.join(file)).unwrap();
+        match at.index(bytes.len()) {
+            at if is_cut => std::fs::write(stage.folder.join(file), &bytes[..at]).unwrap(),
+            at => flip(&stage, file, at as u64),
+        }
+        let opened = History::open(&stage.folder, (&stage.workspace, None), &stage.settings, &Names, Arc::default());
+        stage.history = opened.ok();
+        let is_undone = stage.history.is_some() && stage.try_undo(Selection::Last, false).is_ok();
+        prop_assert_eq!(std::fs::read_to_string(&path).unwrap(), if is_undone { old } else { new });
+    }
 }

@@ -46,6 +46,9 @@ impl<'a> Question<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -54,5 +57,22 @@ mod tests {
         assert_eq!(Question::parse(query).unwrap().name, "a.test");
         assert!((0..query.len()).all(|length| Question::parse(&query[..length]).is_none()));
         assert!(Question::parse(b"\x12\x34\x01\x00\x00\x01\0\0\0\0\0\0\xc0\x0c\x00\x01\x00\x01").is_none());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_damaged_question_is_dropped_or_answered_as_asked(damage in prop::collection::vec((0..40usize, prop_oneof![0..5u8, any::<u8>()]), 0..4)) {
+            let mut packet = b"\x12\x34\x01\x00\x00\x01\0\0\0\0\0\0\x03www\x01A\x04test\0\x00\x01\x00\x01 and an option".to_vec();
+            damage.into_iter().for_each(|(at, byte)| packet[at] = byte);
+            if let Some(question) = Question::parse(&packet) {
+                let mut answer = question.answer(Some(Ipv4Addr::LOCALHOST));
+                prop_assert!(answer[..2] == packet[..2] && answer.len() <= packet.len() + 16);
+                prop_assert!(Question::parse(&answer).is_none(), "an answer must not be answered");
+                answer[2] = 0;
+                prop_assert_eq!(Question::parse(&answer).unwrap().name, question.name);
+            }
+        }
     }
 }

@@ -155,7 +155,26 @@ pub fn restore(edited: &str, real: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    /// None if git refuses it.
+    fn as_git_reads(text: &str) -> Option<Vec<(String, String)>> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let mut git = std::process::Command::new("git");
+        let git = git.args(["config", "-z", "--list", "--file"]).arg(file.path()).output().unwrap();
+        let listed = String::from_utf8(git.stdout).unwrap();
+        let entries =
+            listed.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        git.status.success().then(|| entries.map(|(key, value)| (key.into(), value.into())).collect())
+    }
+
+    fn as_realm_reads(text: &str) -> Option<Vec<(String, String)>> {
+        parse(text).map(|entries| entries.into_iter().map(|it| (it.key, it.value)).collect())
+    }
 
     #[test]
     fn finds_every_entry_that_git_finds() {
@@ -165,16 +184,7 @@ mod tests {
             "[user]\nname = a \\\n[core]\nfsmonitor = hidden\n# comment \\\n[core] pager = seen # \\\neditor = too",
             "[user]\nname = a\r[core]\rpager = b\n",
         ] {
-            let file = tempfile::NamedTempFile::new().unwrap();
-            std::fs::write(&file, text).unwrap();
-            let git = std::process::Command::new("git")
-                .args(["config", "-z", "--list", "--file"])
-                .arg(file.path())
-                .output();
-            let expected = String::from_utf8(git.unwrap().stdout).unwrap().replace("flag\0", "flag\ntrue\0");
-            let found: String =
-                parse(text).unwrap().iter().map(|it| format!("{}\n{}\0", it.key, it.value)).collect();
-            assert_eq!(found, expected, "{text:?}");
+            assert_eq!(as_realm_reads(text), Some(as_git_reads(text).unwrap()), "{text:?}");
         }
         for broken in ["k = v", "[a]\nk = \"open", "[a]\nk v", "[a \"b\nc\"]", "[a]\nk = \\x", "[a \"b\0\"]"]
         {
@@ -190,5 +200,24 @@ mod tests {
         assert!(!copy.contains("pw") && copy.contains("https://example.test/r"), "{copy}");
         assert!(parse(&copy).is_some(), "{copy}");
         assert_eq!(restore(&format!("[a]\n{copy}[b]\n"), real), format!("[a]\n{real}[b]\n"));
+    }
+
+    #[rustfmt::skip]
+    const PIECES: &[&str] = &[
+        "\n[core]", "\n[a \"b\"]", "\n[a.B]", "\nk = v", "\n\tPager=", "\nflag", "x", " ", "\t", "\r", "\r\n", "\n", "\"",
+        "\" \"", "\\", "\\\n", "\\\r\n", "\\n", "\\\"", "#", ";", "=", "[", "]", "\u{b}", "\u{c}", "é", "\u{feff}", "\0",
+    ];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_both_accept_both_read_alike(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..8)) {
+            let text = format!("[s]\nk = {}", pieces.concat());
+            prop_assert_eq!(restore(&shown(&text).concat(), &text).trim_end().to_owned(), text.trim_end());
+            if let Some(ours) = as_realm_reads(&text) && let Some(gits) = as_git_reads(&text) {
+                prop_assert_eq!(ours, gits, "{:?}", text);
+            }
+        }
     }
 }

@@ -72,6 +72,13 @@ impl Fixture {
         run(self.command("bash").args(["-ec", script])).succeeded()
     }
 
+    /// Like [`Self::host`], as the root of namespaces of its own, where it can mount and set limits.
+    #[track_caller]
+    pub fn in_namespaces(&self, script: &str) -> String {
+        let script = format!("trap '$REALM down > /dev/null' EXIT; {script}");
+        run(self.command("unshare").args(["-Urm", "bash", "-ec", &script])).succeeded()
+    }
+
     pub fn status(&self) -> Value {
         serde_json::from_str::<Value>(&run(&mut self.realm(&["status", "--json"])).succeeded()).unwrap()["ok"]
             .take()

@@ -19,13 +19,6 @@ fn log(fixture: &Fixture) -> Vec<Value> {
     serde_json::from_value(log["calls"].take()).unwrap()
 }
 
-/// Runs a script as the root of namespaces of its own, where it can mount and set limits.
-#[track_caller]
-fn in_namespaces(fixture: &Fixture, script: &str) -> String {
-    let script = format!("trap '$REALM down > /dev/null' EXIT; {script}");
-    run(fixture.command("unshare").args(["-Urm", "bash", "-ec", &script])).succeeded()
-}
-
 #[test]
 fn a_call_of_one_surface_is_shown_and_undone_by_another_after_the_realm_went_down() {
     let tools = Tools::new();
@@ -175,7 +168,7 @@ fn with_no_watches_left_changes_are_found_by_scanning() {
     fixture.host("mkdir -p a/b/c d/e; echo 1 | tee a/b/c/f d/e/f");
     let script = "echo 2 > /proc/sys/user/max_inotify_watches; $REALM up > /dev/null
         echo mine > d/e/f; $REALM exec -- sh -c 'echo 2 > a/b/c/f'; $REALM undo > /dev/null; cat a/b/c/f d/e/f";
-    assert_eq!(in_namespaces(&fixture, script), "1\nmine\n");
+    assert_eq!(fixture.in_namespaces(script), "1\nmine\n");
 }
 
 #[test]
@@ -194,5 +187,5 @@ fn a_full_disk_loses_nothing() {
         mount -o remount,size=4m "$history"
         $REALM exec -- rm f1; $REALM undo > /dev/null; sha256sum --quiet -c ~/sums"#;
     let expected = "broke off at \"f2\": No space left\nf1: OK\nf1\nfiller\nrefused\n";
-    assert_eq!(in_namespaces(&fixture, script), expected);
+    assert_eq!(fixture.in_namespaces(script), expected);
 }

@@ -3,35 +3,59 @@
 use std::process::Command;
 
 use realm_omp_rig::Stage;
-use realm_omp_rig::build::{BUILT, succeed};
+use realm_omp_rig::build::{BUILT, repository, succeed};
 use serde_json::{Value, json};
 
 use crate::{Expect, WHERE, active, bash, call, fixture, read, write};
 
 #[test]
-fn the_packed_tarballs_install_into_a_clean_home_and_work() {
-    let mut stage = Stage::new();
-    stage.extensions.clear();
-    let platform = BUILT.plugin.join("platform").read_dir().unwrap().next().unwrap().unwrap().path();
-    for package in [&platform, &BUILT.plugin] {
-        let mut npm = Command::new("npm");
-        let packed = succeed(npm.args(["pack", "--json"]).arg(package).current_dir(&stage.home));
-        let packed = serde_json::from_str::<Value>(&packed).unwrap()[0].take();
-        let [name, file] = ["name", "filename"].map(|key| packed[key].as_str().unwrap());
+fn the_release_archive_its_marketplace_and_the_npm_packages_work_in_clean_homes() {
+    let dist = tempfile::tempdir().unwrap();
+    let mut release = Command::new(repository().join("surfaces/cli/scripts/release"));
+    let made = succeed(release.args([BUILT.realm.parent().unwrap(), dist.path()]));
+    let [plugin, platform, archive] =
+        made.lines().map(|name| dist.path().join(name)).collect::<Vec<_>>().try_into().unwrap();
+    let clean_home = || {
+        let mut stage = Stage::new();
+        stage.extensions.clear();
+        stage
+    };
+
+    let stage = clean_home();
+    let script = r#"cd; tar -xzf "$0"; mv realm-*/ release; mkdir -p .local; cp -R release/bin release/share .local; cd project
+        ~/.local/bin/realm exec -- touch made; ~/.local/bin/realm undo; ~/.local/bin/realm down
+        . ~/.local/share/bash-completion/completions/realm; complete -p realm; cat ~/.local/share/man/man1/realm-undo.1"#;
+    let said = succeed(stage.command("bash").args(["-ec", script]).arg(archive));
+    assert!(
+        said.contains("deleted made") && said.contains("_realm realm") && said.contains("Revert a call"),
+        "{said}"
+    );
+    succeed(&mut stage.omp(&["plugin", "marketplace", "add", stage.home.join("release").to_str().unwrap()]));
+    succeed(&mut stage.omp(&["plugin", "install", "omp-realm@realm"]));
+    std::fs::remove_dir_all(stage.home.join("release")).unwrap();
+    active(&stage).gives(bash(WHERE), "inside");
+
+    let stage = clean_home();
+    for package in [platform, plugin] {
+        let file = package.file_name().unwrap().to_str().unwrap();
+        let name = file.strip_suffix(concat!("-", env!("CARGO_PKG_VERSION"), ".tgz")).unwrap();
+        std::fs::copy(&package, stage.home.join(file)).unwrap();
         succeed(&mut stage.omp(&[
             "plugin",
             "install",
-            &format!("{name}@file:{}/{file}", stage.home.display()),
+            &format!("{name}@file:{}", stage.home.join(file).display()),
         ]));
     }
     let installed = stage.home.join(".omp/plugins/node_modules/omp-realm");
     let manifest: Value = serde_json::from_str(&stage.read(installed.join("package.json")).unwrap()).unwrap();
-    assert!(installed.join(manifest["omp"]["extensions"][0].as_str().unwrap()).is_file());
     assert!(!installed.join("platform").exists());
-    let platform = format!("omp-realm-{}", platform.file_name().unwrap().display());
-    for version in [&manifest["version"], &manifest["optionalDependencies"][platform]] {
-        assert_eq!(version, env!("CARGO_PKG_VERSION"));
-    }
+    assert!(
+        manifest["optionalDependencies"]
+            .as_object()
+            .unwrap()
+            .values()
+            .all(|it| it == env!("CARGO_PKG_VERSION"))
+    );
     active(&stage).gives(bash(WHERE), "inside");
 }
 

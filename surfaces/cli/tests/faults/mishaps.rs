@@ -1,0 +1,97 @@
+//! Each gives a clear message and loses nothing.
+
+use serde_json::json;
+
+use crate::support::{Fixture, REALM, eventually, run};
+use crate::{Caller, verify_audit_log};
+
+#[test]
+fn a_state_folder_that_turns_read_only_or_full_stops_mutations_until_it_is_mended() {
+    for (damage, mend, cause) in [
+        ("mount -o remount,bind,ro $state", "mount -o remount,bind,rw $state", "Read-only file system"),
+        ("! cat /dev/zero 2> /dev/null > $state/filler", "rm $state/filler", "No space left"),
+    ] {
+        let fixture = Fixture::new();
+        let script = format!(
+            "state=~/.local/state; mkdir -p $state; mount -t tmpfs -o size=1m none $state
+            $REALM exec -- sh -c 'echo first > f'; $REALM down > /dev/null; {damage}
+            ! $REALM exec -- sh -c 'echo second > f' $(seq 2000) 2>&1; cat f; {mend}
+            $REALM undo > /dev/null; ls; $REALM log --verify > /dev/null"
+        );
+        let said = fixture.in_namespaces(&script);
+        assert!(
+            said.contains(cause) && said.contains(".local/state") && said.ends_with("\nfirst\n"),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_workspace_that_is_moved_or_deleted_under_a_client_is_named() {
+    for (away, back) in
+        [("mv project moved", "mv moved project"), ("rm -r project", "mkdir project; touch project/f")]
+    {
+        let fixture = Fixture::new();
+        let mut caller = Caller::mcp(&fixture);
+        let in_home =
+            |script| run(fixture.command("sh").args(["-ec", script]).current_dir(&fixture.home)).succeeded();
+        caller.call(1, "write", json!({ "path": "f", "content": "" }));
+        in_home(away);
+        for (tool, input) in
+            [("exec", json!({ "script": "touch g" })), ("write", json!({ "path": "g", "content": "" }))]
+        {
+            let refused = caller.call(2, tool, input)["refused"]["message"].to_string();
+            assert!(
+                refused.contains("workspace") || refused.contains("project"),
+                "{away}, {tool}: {refused}"
+            );
+        }
+        in_home(back);
+        eventually("it works again", || {
+            caller.call(3, "retry", json!({}));
+            caller.call(4, "exec", json!({ "script": "ls" }))["ok"]["stdout"] == "f\n"
+        });
+        verify_audit_log(&fixture);
+    }
+}
+
+#[test]
+fn a_stale_socket_and_lock_are_replaced() {
+    let fixture = Fixture::new();
+    fixture.host("$REALM exec -- touch f; $REALM down");
+    let state = fixture.state();
+    drop(std::os::unix::net::UnixListener::bind(fixture.home.join("socket")).unwrap());
+    std::fs::rename(fixture.home.join("socket"), state.join("control.sock")).unwrap();
+    fixture.write(state.join("realm.pid"), "1\n");
+    assert_eq!(fixture.status()["label"], "realm disconnected");
+    assert_eq!(fixture.host("$REALM undo > /dev/null; $REALM exec -- ls"), "");
+}
+
+#[test]
+fn very_long_paths_work_or_are_refused_by_name() {
+    let name = "n".repeat(250);
+    let fixture = Fixture::named(vec![name.as_str(); 12].join("/"));
+    fixture.write("f", "work");
+    let deep = format!("for i in $(seq 20); do mkdir {name}; cd {name}; done; touch deep");
+    fixture.exec(&format!("rm f; {deep}")).succeeded();
+    assert!(fixture.host("$REALM undo").contains("not undone"));
+    assert_eq!(fixture.read("f"), "work");
+
+    let mut caller = Caller::mcp(&fixture);
+    for (path, cause) in [("n".repeat(300), "too long"), ("d/".repeat(100_000) + "f", "at most 4096 bytes")] {
+        let outcome = caller.call(1, "write", json!({ "path": path, "content": "" }));
+        let message = outcome["refused"]["message"].as_str().unwrap_or_default();
+        assert!(message.contains(cause) && !fixture.exists("d"), "{:.300}", outcome.to_string());
+    }
+}
+
+#[test]
+fn a_realm_outlives_the_replacement_of_its_binary() {
+    let fixture = Fixture::new();
+    let script = format!(
+        "install {REALM} ~/realm; ~/realm up > /dev/null; ~/realm exec -- touch f
+        rm ~/realm; install {REALM} ~/realm; echo TOKEN=sesame > .env
+        ~/realm exec -- sh -c 'cat .env 2> /dev/null; ls'; ~/realm undo > /dev/null; ls"
+    );
+    assert_eq!(fixture.host(&script), "f\n");
+}
