@@ -20,7 +20,7 @@ use crate::snapshot::{self, Head};
 use crate::spans::Spans;
 use crate::store::Store;
 use crate::timeline::{DONE, left_out_of, net_changes};
-use crate::version::{Change, Version};
+use crate::version::{Change, LeftOut, Version};
 use crate::watch::Watcher;
 
 /// No watch hears a write through a mapping that stays open, or through a hard link from outside. Looking at
@@ -126,6 +126,17 @@ impl History {
             self.scanner.add_all();
             self.upkeep.collect_soon();
         }
+    }
+
+    /// Looks again at the secrets that were left out, since a grant may have opened one to commands.
+    pub fn reconsider_secrets(&mut self, guarded: &dyn Guarded) -> io::Result<()> {
+        let Scanner { tree, agenda, .. } = &mut self.scanner;
+        for folder in tree.folders() {
+            let secrets =
+                tree.entries(folder).iter().filter(|(_, it)| it.version.left_out == Some(LeftOut::Secret));
+            secrets.for_each(|(name, _)| agenda.add_name(folder, name));
+        }
+        self.checkpoint(guarded)
     }
 
     /// Whether a checkpoint now would read no file. `step` is the call that is about to end, if one is.

@@ -96,5 +96,7 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
 
 async fn reload(realm: Use, answer: AsyncChannel, env: Rc<Environment>) -> io::Result<()> {
     let done = async { realm.sandbox.prepare(&env).await.and(realm.sandbox.publish().await) };
-    answer.send(&done.await.map_err(|error| error.to_string()), &[]).await
+    let done = done.await.map_err(|error| error.to_string());
+    realm.historian.grants_changed().await;
+    answer.send(&done, &[]).await
 }

@@ -93,6 +93,10 @@ impl Historian {
         undone.await.map_err(|failure| Refusal::new(Code::CheckpointFailed, failure))?
     }
 
+    pub async fn grants_changed(&self) {
+        let _ = self.with(Weight::Heavy, History::reconsider_secrets).await;
+    }
+
     /// After a failure, sees whether its cause is gone.
     pub async fn retry(self: Rc<Self>) {
         let _ = self.with(Weight::Heavy, |_, _| Ok(())).await;

@@ -5,55 +5,67 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::client::{Client, initialize, tool_call};
-use crate::measure::{self, Times, interleave, process};
+use crate::client::{Client, initialize, request, tool_call};
+use crate::measure::{self, interleave, process};
+use crate::nono;
+use crate::overview::Rows;
 use crate::stage::{Home, MCP_VERSION, Stage, connect};
 
 const EXEC_TRUE: [&str; 3] = ["exec", "--", "true"];
 
-pub struct CommandTimes {
-    pub bare: Times,
-    pub bubblewrap: Times,
-    pub codex: Times,
-    pub srt: Times,
-    pub warm_mcp: Times,
-    pub warm_cli: Times,
-    pub cold_mcp: Times,
-    pub cold_cli: Times,
-    pub reply: Times,
-    pub node_reply: Times,
-}
+const NAMES: [&str; 12] = [
+    "bare spawn",
+    "nono-py",
+    "bubblewrap",
+    "Codex",
+    "srt",
+    "warm `exec`, MCP",
+    "warm `exec`, ACP",
+    "warm `realm exec`",
+    "cold start, MCP",
+    "cold `realm exec`",
+    "first MCP reply",
+    "first MCP reply, Node",
+];
 
-pub fn measure(stage: &Stage, rounds: usize) -> CommandTimes {
+pub fn measure(stage: &Stage, rounds: usize) -> Rows {
+    let (mut nono, mut acp) = (nono::start(stage), Client::spawn(stage.realm(Home::Warm, &["acp"])));
     let mut warm = connect(stage.realm(Home::Warm, &["mcp"]));
     let then_down = |took| {
         stage.realm_down(Home::Cold);
         took
     };
-    let [bare, bubblewrap, codex, srt, warm_mcp, warm_cli, cold_mcp, cold_cli, reply, node_reply] =
-        interleave(
-            rounds,
-            [
-                &mut || process(stage.bare()),
-                &mut || process(stage.bubblewrap()),
-                &mut || process(stage.codex()),
-                &mut || process(stage.srt()),
-                &mut || exec_true(&mut warm),
-                &mut || process(stage.realm(Home::Warm, &EXEC_TRUE)),
-                &mut || then_down(first_result(stage.realm(Home::Cold, &["mcp"]))),
-                &mut || then_down(process(stage.realm(Home::Cold, &EXEC_TRUE))),
-                &mut || {
-                    let (took, mut client) = first_reply(stage.realm(Home::Cold, &["mcp"]));
-                    // A realm that is still starting could outlive `realm down`, and the next start would be warm.
-                    exec_true(&mut client);
-                    client.finish();
-                    then_down(took)
-                },
-                &mut || first_reply(stage.node_server()).0,
-            ],
-        );
+    let times = interleave(
+        rounds,
+        [
+            &mut || process(stage.bare()),
+            &mut || nono::exec_true(&mut nono),
+            &mut || process(stage.bubblewrap()),
+            &mut || process(stage.codex()),
+            &mut || process(stage.srt()),
+            &mut || exec_true(&mut warm),
+            &mut || {
+                let (took, result) =
+                    measure::call(&mut acp, &request(1, "_realm/tool", json!({"exec": {"argv": ["true"]}})));
+                assert_eq!(result["ok"]["exitCode"], 0, "{result}");
+                took
+            },
+            &mut || process(stage.realm(Home::Warm, &EXEC_TRUE)),
+            &mut || then_down(first_result(stage.realm(Home::Cold, &["mcp"]))),
+            &mut || then_down(process(stage.realm(Home::Cold, &EXEC_TRUE))),
+            &mut || {
+                let (took, mut client) = first_reply(stage.realm(Home::Cold, &["mcp"]));
+                // A realm that is still starting could outlive `realm down`, and the next start would be warm.
+                exec_true(&mut client);
+                client.finish();
+                then_down(took)
+            },
+            &mut || first_reply(stage.node_server()).0,
+        ],
+    );
     warm.finish();
-    CommandTimes { bare, bubblewrap, codex, srt, warm_mcp, warm_cli, cold_mcp, cold_cli, reply, node_reply }
+    acp.finish();
+    NAMES.into_iter().map(String::from).zip(times).collect()
 }
 
 pub fn exec_true(client: &mut Client) -> Duration {

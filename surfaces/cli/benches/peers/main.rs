@@ -8,9 +8,12 @@ mod client;
 mod commands;
 mod context;
 mod everyday;
+mod features;
 mod files;
 mod measure;
 mod memory;
+mod nono;
+mod overview;
 mod report;
 mod stage;
 mod status;
@@ -19,20 +22,13 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use report::Target;
-use stage::Stage;
-
 /// Times everyday work beside the same work outside, in place of the peers.
 const EVERYDAY: &str = "everyday";
 /// The same, with no namespaces.
 const LANDLOCK: &str = "landlock";
 /// Times context selection.
 const CONTEXT: &str = "context";
-const DEFAULT_ROUNDS: usize = 200;
-/// File calls are quick enough for more samples.
-const FILE_ROUNDS_FACTOR: usize = 10;
-const STATUS_TARGET_MS: f64 = 0.1;
-const WORKSPACE_FILES: [usize; 2] = [20, 50_000];
+const DEFAULT_ROUNDS: usize = 100;
 /// Names the installed peers, and tells the benchmark that it is inside its namespaces.
 const PEERS_VARIABLE: &str = "REALM_BENCH_PEERS";
 
@@ -72,7 +68,7 @@ fn main() -> ExitCode {
             } else if env::args().any(|arg| arg == CONTEXT) {
                 context::run(Path::new(&peers), rounds);
             } else {
-                WORKSPACE_FILES.iter().for_each(|&files| run(Path::new(&peers), files, rounds));
+                overview::run(Path::new(&peers), rounds);
             }
             ExitCode::SUCCESS
         }
@@ -93,6 +89,7 @@ fn prepare_and_isolate() -> ExitCode {
     }
     let peers = realm_omp_rig::npm::install("surfaces/cli/benches/peers/npm").join("node_modules");
     realm_omp_rig::npm::install(everyday::PACKAGE);
+    nono::install();
     if env::args().any(|arg| arg == CONTEXT) {
         context::install(&peers);
     }
@@ -106,33 +103,4 @@ fn prepare_and_isolate() -> ExitCode {
         .env(PEERS_VARIABLE, peers)
         .status();
     if isolated.unwrap().success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-fn run(peers: &Path, files: usize, rounds: usize) {
-    eprintln!("measuring with {files} files, {rounds} rounds");
-    let stage = Stage::new(peers, files);
-
-    let memory = memory::measure(&stage);
-    let times = commands::measure(&stage, rounds);
-    report::heading(&format!("A workspace of {files} files"));
-    report::peer("`true`, bare spawn", &times.bare);
-    report::peer("`true`, bubblewrap", &times.bubblewrap);
-    report::peer("`true`, `codex sandbox` (native binary)", &times.codex);
-    report::peer("`true`, srt (command line)", &times.srt);
-    let (bubblewrap, codex) = (("bubblewrap", &times.bubblewrap), ("Codex", &times.codex));
-    report::realm("warm `exec` through MCP", &times.warm_mcp, bubblewrap, Target::TimesFaster(2.0));
-    report::realm("warm `realm exec -- true`", &times.warm_cli, bubblewrap, Target::None);
-    report::realm("cold start to first result, MCP", &times.cold_mcp, codex, Target::TimesFaster(4.0));
-    report::realm("cold `realm exec -- true`", &times.cold_cli, codex, Target::TimesFaster(4.0));
-    report::peer("first MCP reply, Node server", &times.node_reply);
-    report::realm("first MCP reply", &times.reply, ("Node", &times.node_reply), Target::TimesFaster(20.0));
-
-    for (name, [realm, node]) in files::measure(&stage, rounds * FILE_ROUNDS_FACTOR) {
-        report::peer(&format!("{name}, Node server"), &node);
-        report::realm(name, &realm, ("Node", &node), Target::None);
-    }
-    let [mcp, acp] = status::measure(&stage, rounds * FILE_ROUNDS_FACTOR);
-    report::under("warm `status` through MCP", &mcp, STATUS_TARGET_MS);
-    report::under("warm `status` through ACP", &acp, STATUS_TARGET_MS);
-    report::memory(&memory);
 }

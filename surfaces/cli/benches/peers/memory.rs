@@ -17,7 +17,6 @@ const IDLE: Duration = Duration::from_secs(1);
 pub struct Memory {
     pub node_rss: f64,
     pub server_rss: f64,
-    pub processes: usize,
     pub total_rss: f64,
     pub total_pss: f64,
 }
@@ -38,7 +37,6 @@ pub fn measure(stage: &Stage) -> Memory {
     Memory {
         node_rss: mib(&[node.server.id()], "Rss"),
         server_rss: mib(&[realm.server.id()], "Rss"),
-        processes: all.len(),
         total_rss: mib(&all, "Rss"),
         total_pss: mib(&all, "Pss"),
     }

@@ -1,9 +1,6 @@
 //! The results as Markdown.
 
 use crate::measure::Times;
-use crate::memory::Memory;
-
-const IDLE_TARGET_MIB: f64 = 10.0;
 
 pub enum Target {
     None,
@@ -58,23 +55,6 @@ pub fn rate(name: &str, [baseline, realm]: &[Times; 2], megabytes: usize, target
     );
 }
 
-pub fn memory(memory: &Memory) {
-    println!("\n| Idle memory | MiB | Target |\n|---|--:|---|");
-    println!("| Node server, RSS | {:.1} | |", memory.node_rss);
-    let all = format!("all {} processes", memory.processes);
-    for (name, mib) in [
-        ("MCP server, RSS".into(), memory.server_rss),
-        (format!("{all}, PSS"), memory.total_pss),
-        (format!("{all}, RSS (shared pages counted in each)"), memory.total_rss),
-    ] {
-        println!(
-            "| **Realm**, {name} | {mib:.1} | under {IDLE_TARGET_MIB}: {} |",
-            verdict(mib < IDLE_TARGET_MIB)
-        );
-    }
-    println!();
-}
-
-fn verdict(met: bool) -> &'static str {
+pub fn verdict(met: bool) -> &'static str {
     if met { "met" } else { "**missed**" }
 }

@@ -144,7 +144,7 @@ fn omp_02_05_a_degraded_realm_has_the_active_label_with_a_flag_and_blocks_mutati
 
     let mut omp = stage.rpc();
     assert_eq!(omp.await_status("realm", "realm active"), "🟡 ! realm active (degraded)");
-    omp.await_status("realm.detail", "Landlock");
+    omp.await_status("realm.detail", "landlock");
     omp.fails(write("a.txt", ""), "REALM_NOT_ACTIVE");
     assert_eq!(stage.read("a.txt"), None);
 

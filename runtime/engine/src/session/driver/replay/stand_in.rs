@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use realm_core::CallId;
 use realm_sandbox::{Channel, Gap, Layout, Step, Strength, Tier};
 
-use crate::wire::{self, Aftermath, Ending, Greeting, Interrupt, Job, Notice, Request};
+use crate::wire::{self, Aftermath, Ending, Greeting, Interrupt, Job, Notice, Recorded, Request};
 
 /// The opening and the hello.
 const OPENING_MESSAGES: usize = 2;
@@ -83,14 +83,29 @@ fn serve(link: &mut Channel, messages: &mut usize, announced: &mut Vec<Channel>)
     loop {
         if *messages < OPENING_MESSAGES {
             link.receive::<()>()?;
-        } else if let (Request::Exec, sockets) = link.receive()? {
-            announced.extend(sockets.into_iter().map(channel));
+        } else {
+            match link.receive()? {
+                (Request::Exec, sockets) => announced.extend(sockets.into_iter().map(channel)),
+                (Request::Span, mut sockets) => enclose(Channel::new(sockets.remove(0)))?,
+                _ => {}
+            }
         }
         *messages += 1;
         if *messages == OPENING_MESSAGES {
             link.send(&Greeting::Welcome, &[])?;
         }
     }
+}
+
+/// Answers ahead, and keeps the socket open until the write is over.
+fn enclose(span: Channel) -> io::Result<()> {
+    span.send(&Ok::<_, ()>(Some(1u64)), &[])?;
+    span.send(&Recorded::default(), &[])?;
+    std::thread::spawn(move || {
+        let mut span = span;
+        while span.receive::<()>().is_ok() {}
+    });
+    Ok(())
 }
 
 fn exit(command: &Channel) -> io::Result<()> {
