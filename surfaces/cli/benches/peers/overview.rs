@@ -47,7 +47,13 @@ pub fn run(peers: &Path, rounds: usize) {
         let memory = memory::measure(&stage);
         let hogs = if is_busy { std::thread::available_parallelism().unwrap().get() } else { 0 };
         std::thread::scope(|scope| {
-            (0..hogs).for_each(|_| drop(scope.spawn(|| while !is_over.load(Ordering::Relaxed) {})));
+            (0..hogs).for_each(|_| {
+                drop(scope.spawn(|| {
+                    while !is_over.load(Ordering::Relaxed) {
+                        std::hint::spin_loop()
+                    }
+                }))
+            });
             let rows = scope.spawn(|| measure(&stage, rounds.div_ceil(share))).join();
             is_over.store(true, Ordering::Relaxed);
             (rows.unwrap(), memory)

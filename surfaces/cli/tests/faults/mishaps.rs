@@ -70,7 +70,7 @@ fn a_stale_socket_and_lock_are_replaced() {
 #[test]
 fn very_long_paths_work_or_are_refused_by_name() {
     let name = "n".repeat(250);
-    let fixture = Fixture::named(vec![name.as_str(); 12].join("/"));
+    let fixture = Fixture::named([name.as_str(); 12].join("/"));
     fixture.write("f", "work");
     let deep = format!("for i in $(seq 20); do mkdir {name}; cd {name}; done; touch deep");
     fixture.exec(&format!("rm f; {deep}")).succeeded();
