@@ -6,6 +6,7 @@ use rustix::io::{Errno, Result};
 use super::Outcome;
 use super::caller::{Caller, Named};
 use super::metadata::Change;
+use super::sockets::End;
 use crate::broker::{self, RENAMEAT};
 
 /// The libc crate does not name it for every architecture. It has one number on all.
@@ -61,7 +62,8 @@ const CALLS: &[(i64, When, Handler)] = &[
     (libc::SYS_bind, Always, |it| it.bind()),
     (libc::SYS_listen, Always, |it| it.listen()),
     (libc::SYS_connect, Always, |it| it.connect()),
-    (libc::SYS_getsockname, Always, |it| it.tell_name()),
+    (libc::SYS_getsockname, Always, |it| it.tell_name(End::Near)),
+    (libc::SYS_getpeername, Always, |it| it.tell_name(End::Far)),
 
     (libc::SYS_kill, Always, |it| it.on_process_or_group(it.int(0))),
     (libc::SYS_fcntl, Is(1, libc::F_SETOWN), |it| it.on_process_or_group(it.int(2))),

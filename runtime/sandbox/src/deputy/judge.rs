@@ -1,5 +1,6 @@
 //! What a command may do with what its path led to. The errors are those that mounts would give.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
@@ -179,7 +180,16 @@ impl Deputy {
     pub(super) fn outline(&self, state: &State, folder: &Path) -> std::io::Result<std::os::fd::OwnedFd> {
         let outline = self.layout.outlines().join(crate::view::short_name(folder));
         std::fs::create_dir_all(&outline)?;
-        for name in state.areas.names_in(folder).filter(|name| folder.join(name).exists()) {
+        let is_shared = state.areas.around(folder).is_some_and(|(_, area)| *area == Area::Shared);
+        let entries = is_shared.then(|| folder.read_dir().ok()).flatten().into_iter().flatten().flatten();
+        let claimed = entries.filter(|it| self.layout.is_claimed(&it.path())).map(|it| it.file_name());
+        let shown =
+            state.areas.names_in(folder).filter(|name| folder.join(name).exists()).map(ToOwned::to_owned);
+        let names: BTreeSet<_> = shown.chain(claimed).collect();
+        for gone in outline.read_dir()?.flatten().filter(|it| !names.contains(&it.file_name())) {
+            std::fs::remove_file(gone.path())?;
+        }
+        for name in &names {
             // It is there from an earlier time.
             let _ = std::os::unix::fs::symlink(folder.join(name), outline.join(name));
         }

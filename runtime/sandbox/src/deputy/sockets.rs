@@ -26,9 +26,15 @@ pub(super) struct Sockets {
     loopback: Loopback,
     held: VecDeque<Held>,
     /// The address that each socket's command asked for, by the socket's inode.
-    names: VecDeque<(u64, Vec<u8>)>,
+    names: VecDeque<((u64, End), Vec<u8>)>,
     /// The files of the Unix sockets that commands have bound. A host's socket may lie in the workspace too.
     files: HashMap<(u64, u64), Option<std::time::SystemTime>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Near,
+    Far,
 }
 
 struct Held {
@@ -55,8 +61,13 @@ impl Sockets {
         self.held.iter().rposition(|it| it.inode == inode)
     }
 
-    fn name(&self, inode: u64) -> Option<&[u8]> {
-        self.names.iter().find(|(known, _)| *known == inode).map(|(_, name)| &name[..])
+    fn name(&self, inode: u64, end: End) -> Option<&[u8]> {
+        self.names.iter().find(|(known, _)| *known == (inode, end)).map(|(_, name)| &name[..])
+    }
+
+    fn remember(&mut self, inode: u64, end: End, name: Vec<u8>) {
+        self.names.truncate(MAX_NAMES);
+        self.names.push_front(((inode, end), name));
     }
 
     /// Abstract names are the whole host's, so each realm's get a start of their own.
@@ -141,8 +152,7 @@ impl Caller<'_> {
         }
         state.sockets.held[position].is_bound = true;
         state.sockets.held.retain(|it| !(it.is_bound && it.is_for_datagrams));
-        state.sockets.names.truncate(MAX_NAMES);
-        state.sockets.names.push_front((inode, asked));
+        state.sockets.remember(inode, End::Near, asked);
         Ok(())
     }
 
@@ -161,7 +171,7 @@ impl Caller<'_> {
     pub fn listen(&self) -> Outcome {
         let (state, inode) = (&mut *self.deputy.state(), self.socket_inode()?);
         let Some(position) = state.sockets.position(inode) else {
-            return state.sockets.name(inode).map(|_| DONE).ok_or(Errno::INVAL);
+            return state.sockets.name(inode, End::Near).map(|_| DONE).ok_or(Errno::INVAL);
         };
         let Held { family, is_bound, .. } = state.sockets.held[position];
         if !is_bound {
@@ -179,7 +189,9 @@ impl Caller<'_> {
         let (state, inode) = (&mut *self.deputy.state(), self.socket_inode()?);
         let position = state.sockets.position(inode).ok_or(Errno::ISCONN)?;
         let Held { socket, family, .. } = state.sockets.held.remove(position).ok_or(Errno::ISCONN)?;
-        let destination = self.destination(state, parse(&self.address_bytes()?)?);
+        let asked = self.address_bytes();
+        let destination =
+            asked.as_ref().map_err(|error| *error).and_then(|it| self.destination(state, parse(it)?));
         Ok(Answer::Later(Box::new(move |caller| {
             let connected = destination.and_then(|destination| match destination {
                 Destination::File(file) => {
@@ -194,15 +206,17 @@ impl Caller<'_> {
                     rustix::net::connect(&socket, &reachable(&socket, family, door))
                 }
             });
-            if !matches!(connected, Ok(()) | Err(Errno::INPROGRESS)) {
+            let sockets = &mut caller.deputy.state().sockets;
+            match connected {
+                Ok(()) | Err(Errno::INPROGRESS) => sockets.remember(inode, End::Far, asked?),
                 // The command may try again.
-                caller.deputy.state().sockets.held.push_back(Held {
+                Err(_) => sockets.held.push_back(Held {
                     socket,
                     inode,
                     family,
                     is_bound: false,
                     is_for_datagrams: false,
-                });
+                }),
             }
             connected.map(|()| DONE)
         })))
@@ -233,9 +247,9 @@ impl Caller<'_> {
     }
 
     /// A command is told the address that it asked for.
-    pub fn tell_name(&self) -> Outcome {
+    pub fn tell_name(&self, end: End) -> Outcome {
         let inode = self.socket_inode()?;
-        let Some(name) = self.deputy.state().sockets.name(inode).map(<[u8]>::to_vec) else {
+        let Some(name) = self.deputy.state().sockets.name(inode, end).map(<[u8]>::to_vec) else {
             return Ok(Answer::GoOn);
         };
         let room = u32::from_ne_bytes(self.bytes(2, 4)?.try_into().map_err(|_| Errno::FAULT)?);

@@ -72,9 +72,9 @@ fn of_the_shared_temp_folder_commands_have_only_what_they_made() {
     fixture.host(&format!("echo private > {name}.host"));
     fixture.exec(&format!("mkdir {name}; echo mine > {name}/f")).succeeded();
     let ran = fixture
-        .exec(&format!("cat {name}/f {name}.host; rm -r {name} {name}.host; ls /tmp | grep realm-test"));
+        .exec(&format!("ls -d /tmp/realm-test*; cat {name}/f {name}.host; rm -r {name} {name}.host; ls /tmp | grep realm-test"));
     assert_eq!(fixture.host(&format!("cat {name}.host; rm {name}.host; test ! -e {name}")), "private\n");
-    assert_eq!(ran.stdout, "mine\n");
+    assert_eq!(ran.stdout, format!("{name}\nmine\n"));
 }
 
 #[test]
@@ -124,7 +124,7 @@ for _ in range(2):
 for family, address in [(socket.AF_INET, ("127.0.0.1", 8001)), (socket.AF_UNIX, "s"), (socket.AF_UNIX, b"\0a")]:
     server = socket.socket(family); server.bind(address); server.listen()
     client = socket.socket(family); client.connect(address); client.send(b"hi")
-    print(server.getsockname() == address, server.accept()[0].recv(2).decode())"#;
+    print(server.getsockname() == client.getpeername() == address, server.accept()[0].recv(2).decode())"#;
     fixture.write("serve.py", serve);
     assert_eq!(fixture.host("unshare -Urnpf --mount-proc python3 serve.py $REALM"), "True hi\n".repeat(3));
 }
