@@ -46,7 +46,7 @@ pub fn run(peers: &Path, rounds: usize) {
     let own: Vec<_> = all.iter().filter(is_omps).cloned().collect();
 
     let stage = lay_out(peers, &modules, &own, 2000);
-    let mut server = connect(stage.realm(Home::Warm, &["mcp"]));
+    let mut server = without_realm(&stage);
     let [mut for_probe, mut for_ripgrep, mut for_cold, mut for_warm] =
         [(); 4].map(|()| QUERIES.into_iter().cycle());
     let probe = peers.join(probe_folder()).join("probe");
@@ -73,7 +73,7 @@ pub fn run(peers: &Path, rounds: usize) {
     memory(&stage);
 
     let stage = lay_out(peers, &modules, &all, 50_000);
-    let mut server = connect(stage.realm(Home::Warm, &["mcp"]));
+    let mut server = without_realm(&stage);
     let [ripgrep, cold, warm] = measure::interleave(
         rounds.div_ceil(2),
         [
@@ -131,6 +131,15 @@ fn ripgrep(stage: &Stage, query: &str) -> Duration {
     measure::process(stage.command(Home::Peers, locate("rg").unwrap(), &["-ic", &words.join("|"), "."]))
 }
 
+/// A realm's first checkpoint of the tree would share the processor with every contender. An unusable policy keeps
+/// it from starting, and selection needs none.
+fn without_realm(stage: &Stage) -> Client {
+    let folder = stage.home(Home::Warm).join(".config/realm");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("policy.toml"), "unusable").unwrap();
+    connect(stage.realm(Home::Warm, &["mcp"]))
+}
+
 fn select(server: &mut Client, query: &str) -> Duration {
     let (took, result) =
         measure::call(server, &tool_call(1, "select_context", json!({ "instructions": query })));
@@ -139,7 +148,7 @@ fn select(server: &mut Client, query: &str) -> Duration {
 }
 
 fn memory(stage: &Stage) {
-    let mut server = connect(stage.realm(Home::Cold, &["mcp"]));
+    let mut server = without_realm(stage);
     let mib = |server: &Client, field| memory_kib(server.server.id(), "status", field) as f64 / 1024.0;
     let before = mib(&server, "VmRSS");
     let took = select(&mut server, QUERIES[0]).as_secs_f64();
