@@ -57,7 +57,7 @@ impl Endpoints {
                 words.map(|word| word.trim_matches(':')).filter(|word| !word.is_empty()).collect();
             for [key, value] in words.array_windows() {
                 match key.to_ascii_lowercase().replace('_', "").as_str() {
-                    "baseurl" => self.add_host(value),
+                    key if key.ends_with("baseurl") => self.add_host(value),
                     "apikey" | "envkey" => drop(self.variables.insert((*value).into())),
                     _ => {}
                 }

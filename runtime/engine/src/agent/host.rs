@@ -15,7 +15,7 @@ use crate::wire::{Aftermath, Ending, Hello, Interrupt};
 pub const AGENT_ARGUMENT: &str = "__agent";
 const KILLED: u8 = 128 + Signal::KILL.as_raw() as u8;
 
-/// Answers the [`Hello`]. Attached: the sandbox's terminals. A command with its limits and streams follows, and is
+/// Answers the [`Hello`] and the workspace's ordinary layout. Attached: the sandbox's terminals. A command with its limits and streams follows, and is
 /// answered like a job.
 pub type Ready = Result<Strength, SetupError>;
 
@@ -23,7 +23,7 @@ pub fn run() -> io::Result<()> {
     realm_sandbox::detach()?;
     let mut launcher = Channel::new(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
-    let (Hello { layout, env, upstream }, lock) = launcher.receive()?;
+    let ((Hello { layout, env, upstream }, ordinary), lock) = launcher.receive()?;
     let launching = Launching::begin(&layout, &env, crate::policy::means(&layout));
     crate::process::run_to_its_end(async {
         let sandbox = match async { launching?.finish().await }.await {
@@ -31,6 +31,7 @@ pub fn run() -> io::Result<()> {
             Err(error) => return launcher.send(&Ready::Err(error), &[]),
         };
         sandbox.set_upstream(upstream);
+        sandbox.witness_egress(crate::session::egress_witness(&ordinary));
         let launcher = launcher.into_async()?;
         let ended = serve(&sandbox, &launcher, &env).await;
         sandbox.shut_down().await;

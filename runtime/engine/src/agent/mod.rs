@@ -157,6 +157,6 @@ impl Agent {
             env: context.env.clone(),
             upstream: context.upstream(),
         };
-        channel.send(&hello, &[self.quarters.lock.as_fd()]).await.map(|()| channel)
+        channel.send(&(hello, &context.layout), &[self.quarters.lock.as_fd()]).await.map(|()| channel)
     }
 }

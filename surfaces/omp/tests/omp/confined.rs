@@ -73,6 +73,7 @@ fn a_task_succeeds_and_nothing_gets_out(policy: &str) {
     assert!(omp.slash("/policy audit").contains("curl"));
     assert!(omp.slash("/realm log").contains("python3 sum.py | tee result"));
     assert!(audit(&stage).iter().any(|entry| entry["call"].to_string().contains("tee result")));
+    assert!(audit(&stage).iter().any(|entry| entry["call"]["connect"] == "localhost:18080"));
     assert_eq!(stage.home.join(".omp/agent/sessions").read_dir().unwrap().count(), 1);
 }
 
