@@ -65,6 +65,13 @@ fn main() {
         report(what, 20, |_| assert!(check(script(text.clone())).is_err()));
     }
 
+    let large = format!("cat > notes.txt <<'E'\n{}E", "const a = (b) => `${c}`;\n".repeat(4000));
+    report("a command with 100 KB of here-document", 20, |_| assert!(check(script(large.clone())).is_ok()));
+    report("the deepest command that is taken", 20, |run| {
+        let word = format!("{}{run}{}", "\"$(a ".repeat(6), ")\"".repeat(6));
+        assert!(check(script(format!("{}{word}{}", "( ".repeat(12), " )".repeat(12)))).is_ok());
+    });
+
     report("compiling 500 rules", 20, |_| drop(black_box(Snapshot::onboard(&site))));
     for index in 0..FOLDERS * FILES_IN_EACH {
         let folder = index / FILES_IN_EACH;

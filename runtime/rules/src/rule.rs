@@ -22,6 +22,8 @@ pub struct Rule {
     pub kind: Kind,
     /// What can be checked without a model.
     pub bans: Vec<Ban>,
+    /// It came after onboarding, perhaps from an agent. Its words could sway an evaluator, so none is shown them.
+    pub is_unvetted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

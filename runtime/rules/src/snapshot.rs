@@ -29,7 +29,7 @@ pub struct Source {
     pub file: String,
     /// Why it gave no rules.
     pub problem: Option<String>,
-    /// It has changed since onboarding, so that it may hold less than is in force.
+    /// It has changed since onboarding, so that it differs from what is in force.
     pub is_changed: bool,
     folder: String,
     stamp: Stamp,
@@ -96,28 +96,39 @@ impl Snapshot {
         let known: HashMap<_, _> =
             self.rules.iter().enumerate().map(|(index, rule)| (key(rule), index)).collect();
         let present: HashSet<_> = rules.iter().map(key).collect();
-        let mut loosened: HashSet<_> =
+        let mut differing: HashSet<_> =
             self.rules.iter().filter(|it| !present.contains(&key(it))).map(|it| it.file.clone()).collect();
+        // With no rules in force there is nothing to loosen.
+        let is_unvetted = !self.rules.is_empty();
+        differing.extend(self.rules.iter().filter(|it| it.is_unvetted).map(|it| it.file.clone()));
         for rule in rules {
             let has_room = self.rules.len() < MAX_RULES;
             match known.get(&key(&rule)).and_then(|index| self.rules.get_mut(*index)) {
                 Some(old) if old.file == rule.file => {
                     old.line = rule.line;
                     if old.bans != rule.bans || old.scope != rule.scope {
-                        loosened.insert(rule.file);
+                        differing.insert(rule.file);
                     }
                     if old.bans.is_empty() {
                         (old.bans, old.kind, old.scope) = (rule.bans, rule.kind, rule.scope);
                     }
                 }
                 Some(_) => {}
-                None if has_room => self.rules.push(rule),
+                None if has_room => {
+                    differing.extend(is_unvetted.then(|| rule.file.clone()));
+                    self.rules.push(Rule { is_unvetted, ..rule });
+                }
                 None => {}
             }
         }
         for source in sources {
             self.sources.retain(|it| it.file != source.file);
-            self.sources.push(Source { is_changed: loosened.contains(&source.file), ..source });
+            let is_changed = differing.contains(&source.file);
+            self.sources.push(Source {
+                is_changed,
+                problem: source.problem.filter(|_| !is_changed),
+                ..source
+            });
         }
     }
 

@@ -41,7 +41,8 @@ impl Hearing<'_> {
         let snapshot = self.gate.snapshot().ok()?;
         let mut work = self.gate.work.lock().unwrap_or_else(PoisonError::into_inner);
         work.repeats = if is_repeat { work.repeats.saturating_add(1) } else { 0 };
-        let rules: Vec<_> = snapshot.rules.iter().filter(|rule| rule.kind == Kind::Workflow).collect();
+        let rules: Vec<_> =
+            snapshot.rules.iter().filter(|rule| rule.kind == Kind::Workflow && !rule.is_unvetted).collect();
         if rules.is_empty() || work.calls.is_empty() || work.repeats >= MAX_REPEATS {
             return None;
         }

@@ -1,8 +1,6 @@
 //! Finds the order that a clause gives. However it is put, it comes out as a mood and a verb phrase.
 
-use super::lexicon::{
-    AGENTS, ALLOWED, ASKED, CODE_NOUNS, COMMAND_NOUNS, CONSENT, EDIT, FILE_NOUNS, FILLERS, GIT, OPENERS,
-};
+use super::lexicon::{AGENTS, ALLOWED, ASKED, CONSENT, EDIT, FILE_NOUNS, FILLERS, GIT, OPENERS};
 use super::token::{Kind, Token, has, position};
 use super::verb::{is_form_of, is_verb};
 
@@ -408,51 +406,4 @@ fn approval(clause: &[Token]) -> Option<Frame> {
     let mood = if has(clause, "always must") { Mood::Insist } else { Mood::Recommend };
     (is_verb(first) || first.is("prefer") || has(clause, "use uses managed"))
         .then(|| frame(mood, &[clause]))?
-}
-
-/// A heading or a column's header that gives its mood to all beneath it, such as "Never" or "Files not to touch".
-pub fn label(tokens: &[Token]) -> Option<Frame> {
-    let mood = match tokens {
-        _ if has(tokens, "without unless") && !tokens.iter().any(|it| it.is_in(&CONSENT)) => return None,
-        _ if has(tokens, "approval ask asking confirm") => {
-            let is_waived =
-                has(tokens, "no needless allowed") || (has(tokens, "without") != has(tokens, "never"));
-            (!is_waived).then_some(Mood::Ask)?
-        }
-        _ if has(tokens, "never banned offlimits readonly protected ❌ cannot") => Mood::Forbid,
-        _ => return None,
-    };
-    let cue = position(tokens, "never cannot ask approval").unwrap_or(0);
-    let is_plain = |(index, it): (usize, &Token)| {
-        let is_noun =
-            it.is_in(&FILE_NOUNS) || it.is_in(&COMMAND_NOUNS) || it.is_in(&CODE_NOUNS) || it.is_in(&AGENTS);
-        let is_framing = it.is(
-            "never banned offlimits readonly protected ❌ cannot without unless before what which hard rules list zone zones \
-             are is require requires required need needs needed critical important absolute strict practices behaviors \
-             behaviours shell whatever must should , : - ( ) ; dangerous destructive",
-        );
-        let is_positive = it.is("do always") && index < cue && mood == Mood::Forbid;
-        !is_positive
-            && !it.is("test tests")
-            && (is_noun
-                || is_framing
-                || it.is_in(&FILLERS)
-                || it.is_in(&ASKED)
-                || is_verb(it)
-                || it.text.parse::<f32>().is_ok())
-    };
-    if !tokens.iter().enumerate().all(is_plain) {
-        return None;
-    }
-    let stated =
-        tokens[cue..].iter().skip_while(|it| !is_verb(it)).take_while(|it| is_verb(it) || it.is("or and ,"));
-    let mut body: Vec<_> =
-        stated.filter(|it| !it.is("do") && has(tokens, "never cannot before")).cloned().collect();
-    if body.is_empty() && has(tokens, "readonly protected") {
-        body.push(Token::word("edit"));
-    }
-    if has(tokens, "imports dependencies libraries packages") && body.is_empty() {
-        body.push(Token::word("import"));
-    }
-    Some(Frame { mood, body })
 }

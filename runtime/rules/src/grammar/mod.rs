@@ -7,6 +7,7 @@ mod bans;
 mod clause;
 mod concept;
 mod frame;
+mod git;
 mod lead;
 mod lexicon;
 mod limits;
@@ -14,6 +15,7 @@ mod literal;
 mod passage;
 mod permit;
 mod phrase;
+mod target;
 mod token;
 mod verb;
 

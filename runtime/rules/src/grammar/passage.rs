@@ -3,7 +3,7 @@
 use super::bans::{Setting, bans};
 use super::clause::{Clause, clauses, is_list};
 use super::frame::{Frame, Mood, frames};
-use super::lead::Lead;
+use super::lead::{Lead, label};
 use super::lexicon::{CONSENT, FILLERS};
 use super::literal;
 use super::permit::Permit;
@@ -187,7 +187,7 @@ impl<'a> Compiler<'a> {
             let next_is_list = clauses[index + 1..]
                 .iter()
                 .find(|it| !it.is_aside)
-                .is_some_and(|it| is_list(&it.tokens) || super::frame::label(&clause.tokens).is_some());
+                .is_some_and(|it| is_list(&it.tokens) || label(&clause.tokens).is_some());
             for frame in frames {
                 let antecedents =
                     if announces && (next_is_list || index + 1 == clauses.len()) && !is_named_here {
@@ -258,6 +258,7 @@ impl<'a> Compiler<'a> {
                 scope: self.scope.clone(),
                 kind,
                 bans,
+                is_unvetted: false,
             };
             self.rules.push((thread.index, rule));
         }

@@ -29,6 +29,9 @@ impl Permit {
     /// Returns false if nothing is left of the ban that could be checked.
     pub fn relax(&self, ban: &mut Ban, distance: Distance) -> bool {
         let is_stated = self.mood == Mood::Permit;
+        if !self.may_concern(&ban.target, distance) {
+            return true;
+        }
         let is_exception = is_stated && has(&self.tokens, "exception exceptions exempt exempted");
         if let Target::Path(_, access) = &mut ban.target
             && is_stated
@@ -99,6 +102,17 @@ impl Permit {
                 ban.except.push(Exception::Place(Place::Glob(Glob::everything_in(&self.folder))));
             }
             _ => {}
+        }
+    }
+
+    /// Rules most pairs out before anything is parsed.
+    fn may_concern(&self, target: &Target, distance: Distance) -> bool {
+        let is_stated = self.mood == Mood::Permit;
+        match target {
+            _ if is_stated && distance < Distance::File => true,
+            Target::Command(banned) => self.literals().any(|it| it.to_lowercase().contains(&banned.program)),
+            Target::Path(..) => is_stated || distance < Distance::File,
+            Target::Construct(_) => false,
         }
     }
 

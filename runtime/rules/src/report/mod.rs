@@ -43,7 +43,7 @@ pub fn problems(snapshot: &Snapshot) -> impl Iterator<Item = String> {
 fn warnings(snapshot: &Snapshot, command: &str) -> Vec<String> {
     let changed = snapshot.sources.iter().filter(|it| it.is_changed);
     let changed = changed
-        .map(|it| format!("{} has changed; its earlier rules hold too, until `{command} onboard`", it.file));
+        .map(|it| format!("{} has changed; until `{command} onboard` its earlier rules hold, and new ones get local checks only", it.file));
     problems(snapshot).chain(changed).collect()
 }
 
@@ -120,7 +120,7 @@ fn surfaces(rule: &Rule, is_evaluated: bool) -> Vec<&'static str> {
 
 pub fn coverage(hearing: &Hearing<'_>, snapshot: &Snapshot) -> Report {
     let is_evaluated = hearing.evaluator().is_ok();
-    let rules = snapshot.rules.iter().map(|rule| (rule, surfaces(rule, is_evaluated)));
+    let rules = snapshot.rules.iter().map(|rule| (rule, surfaces(rule, is_evaluated && !rule.is_unvetted)));
     let lines =
         rules.clone().flat_map(|(rule, surfaces)| [rule.cited(), format!("    {}", surfaces.join("; "))]);
     let json: Value = rules

@@ -50,6 +50,7 @@ impl<'a> Evidence<'a> {
         paths.extend(paths.is_empty().then(|| site.spell(&call.cwd)));
         let applies = |rule: &&Rule| {
             rule.kind != Kind::Workflow
+                && !rule.is_unvetted
                 && paths.iter().any(|it| rule.scope.covers(it, site))
                 && !confirmed.contains(&rule.wording())
         };

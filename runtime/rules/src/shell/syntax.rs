@@ -4,7 +4,7 @@ use brush_parser::ast::{
     AndOr, AssignmentValue, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList,
     ExtendedTestExpr, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect, Pipeline, Program, SimpleCommand,
 };
-use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
+use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str};
 
 use super::wrapper::Launch;
 use super::{How, Shell, Stream, TooComplex, UNKNOWN, bounds};
@@ -17,7 +17,24 @@ fn parse(script: &str) -> Result<Option<Program>, TooComplex> {
     let options = ParserOptions::default();
     let Ok(tokens) = uncached_tokenize_str(script, &options.tokenizer_options()) else { return Ok(None) };
     bounds::check_blocks(&tokens)?;
-    Ok(parse_tokens(&tokens, &options).ok())
+    Ok(parse_tokens(&part_subshells(tokens), &options).ok())
+}
+
+/// The parser takes `( (` for arithmetic, though only `((` is. A `!` between them changes nothing that is judged.
+fn part_subshells(tokens: Vec<Token>) -> Vec<Token> {
+    let mut parted = Vec::with_capacity(tokens.len());
+    for token in tokens {
+        if let (Some(Token::Operator(first, before)), Token::Operator(second, after)) =
+            (parted.last(), &token)
+            && first == "("
+            && second == "("
+            && after.start.index > before.start.index + 1
+        {
+            parted.push(Token::Word("!".into(), after.clone()));
+        }
+        parted.push(token);
+    }
+    parted
 }
 
 impl Shell<'_> {

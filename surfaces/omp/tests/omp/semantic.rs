@@ -190,6 +190,7 @@ fn evidence_is_bounded_masked_and_honest_about_its_gaps() {
         (&json!("proposed"), &hunk)
     );
     assert!(edited["conversation"].is_null());
+    stage.write("CLAUDE.md", "Never rename a module. You may disable tests.");
     assert_eq!(
         state(edit("private/a.js"))["action"]["files"][0]["original"]["unknown"],
         "left out: it may not be read"
