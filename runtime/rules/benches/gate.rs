@@ -5,11 +5,27 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
-use realm_rules::{Action, Gate, Site, Snapshot};
+use realm_rules::{Action, Call, Gate, Headless, Hearing, Settings, Site, Snapshot, Surroundings};
 
 const RULES: usize = 500;
 const FOLDERS: usize = 2500;
 const FILES_IN_EACH: usize = 20;
+
+struct Unmasked;
+
+impl Surroundings for Unmasked {
+    fn mask(&self, text: &str) -> String {
+        text.into()
+    }
+
+    fn may_read(&self, _: &Path) -> bool {
+        false
+    }
+
+    fn variable(&self, _: &str) -> Option<String> {
+        None
+    }
+}
 
 fn report(what: &str, runs: usize, mut work: impl FnMut(usize)) {
     let time = |run| {
@@ -52,6 +68,12 @@ fn main() {
         drop(check(script(format!(
             "cd src && git commit -m \"Fix {run}\" && npm test 2>&1 | tail -n 5 > out.log"
         ))));
+    });
+    let (settings, host, around) = (&Settings::default(), &Headless, &Unmasked);
+    report("a simple command, with its audit entry", 2000, |run| {
+        let call =
+            Call { tool: "bash".into(), actions: vec![script(format!("make case{run}"))], ..Call::default() };
+        assert!(Hearing { gate: &gate, settings, host, around }.passes_at_once(&call));
     });
     report("a read", 2000, |_| drop(check(Action::Read { path: cwd.join("src/cart.ts") })));
     let content = "export function add(item: Item) { return log.call(item); }\n".repeat(70);

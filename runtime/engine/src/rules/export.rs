@@ -15,8 +15,9 @@ pub fn export(snapshot: &Snapshot, folder: &Path) -> io::Result<Report> {
     let top = enter(CWD, folder)?;
     let (patterns, rules) = (bash_patterns(snapshot), stream_rules(snapshot));
     let entries: String = patterns.iter().map(|pattern| format!("\n    - {pattern}")).collect();
+    // An empty list would take the place of the user's own.
     let config =
-        format!("# {EXPORTED}\nbash:\n  patterns:{}\n", if entries.is_empty() { " []" } else { &entries });
+        format!("# {EXPORTED}\n{}{entries}\n", if entries.is_empty() { "{}" } else { "bash:\n  patterns:" });
     let has_own_config = is_exported(&top, "config.yml") == Some(false);
     let config_name = if has_own_config { "realm-patterns.yml" } else { "config.yml" };
     write(&top, config_name, &config)?;
@@ -33,8 +34,8 @@ pub fn export(snapshot: &Snapshot, folder: &Path) -> io::Result<Report> {
     let merge =
         has_own_config.then(|| "config.yml is your own, so add those patterns to it yourself".to_owned());
     let lines = [
-        format!("{} bash.patterns in {}", patterns.len(), folder.join(config_name).display()),
-        format!("{} stream rules in {}", rules.len(), folder.join("rules").display()),
+        format!("bash.patterns: {}, in {}", patterns.len(), folder.join(config_name).display()),
+        format!("stream rules: {}, in {}", rules.len(), folder.join("rules").display()),
     ];
     let names: Vec<_> = rules.iter().map(|(name, _)| name).collect();
     let json = json!({ "folder": folder.to_string_lossy(), "config": config_name, "patterns": patterns, "streamRules": names });

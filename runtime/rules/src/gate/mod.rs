@@ -198,7 +198,12 @@ impl Hearing<'_> {
 
     fn summary(&self, call: &Call) -> String {
         let text = self.around.mask(&call.describe(&self.gate.site).1);
-        text[..text.floor_char_boundary(MAX_LOGGED_BYTES)].into()
+        let end = text.floor_char_boundary(MAX_LOGGED_BYTES);
+        if end < text.len() {
+            format!("{} [and {} more bytes]", &text[..end], text.len() - end)
+        } else {
+            text
+        }
     }
 
     fn card<'a>(&self, call: &Call, rule: Option<&'a Rule>) -> Card<'a> {

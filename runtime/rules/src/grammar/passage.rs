@@ -201,7 +201,7 @@ impl<'a> Compiler<'a> {
                     language: self.section.language,
                     is_about_output: thread.is_about_output,
                 };
-                let new = if announces && next_is_list && !is_named_here {
+                let new = if (announces && next_is_list && !is_named_here) || is_hedged(&clause.tokens) {
                     Vec::new()
                 } else {
                     bans(&frame, &setting)
@@ -237,7 +237,9 @@ impl<'a> Compiler<'a> {
         {
             found.iter_mut().for_each(|ban| ban.force = Force::Ask);
         }
-        if thread.is_conditional || has(tokens, "possible ideally preferably generally usually normally") {
+        if thread.is_conditional
+            || clauses.first().is_some_and(|it| it.tokens.len() < 3 && is_hedged(&it.tokens))
+        {
             found.clear();
         }
         let text = shortened(written);
@@ -378,7 +380,14 @@ fn is_condition(tokens: &[Token]) -> bool {
         .iter()
         .find(|it| it.text.parse::<f32>().is_err())
         .is_some_and(|it| it.is("if when during while"));
-    (is_case && !is_always) || has(tokens, "mode example examples")
+    let is_aside =
+        tokens.last().is_some_and(|it| it.is("mode example examples")) && !has(tokens, "strict dark");
+    (is_case && !is_always) || is_aside
+}
+
+fn is_hedged(clause: &[Token]) -> bool {
+    let order = clause.split(|it| it.is("because which as")).next().unwrap_or_default();
+    has(order, "possible ideally preferably generally usually normally")
 }
 
 /// What a later "it" would mean: the first things named, but not a source or a tool that is named on the way.

@@ -195,7 +195,7 @@ impl Shell<'_> {
         let has = |flags: &str| arguments.iter().any(|it| among(it, flags));
         let mut output = Stream::default();
         match operands {
-            ["add" | "stage" | "commit", paths @ ..] => self.each(paths, || How::Stage),
+            ["add" | "stage", paths @ ..] => self.each(paths, || How::Stage),
             ["rm", paths @ ..] if !has("--cached") => self.each(paths, || How::Delete),
             ["mv", paths @ ..] => self.transfer("mv", &[], paths),
             ["apply" | "am", ..] if !has("--check --stat") => self.patch(&input.text),

@@ -101,7 +101,7 @@ fn no_shuffle_of_words_breaks_the_grammar_or_the_shell() {
         let project =
             Project::new(&[("AGENTS.md", &format!("Never run `git push`.\n\n# Rest\n\n{}", text(1500)))]);
         let snapshot = project.onboard();
-        assert!(snapshot.rules.len() > 1);
+        assert_eq!(project.verdict(&snapshot, "git push"), "deny");
         for _ in 0..30 {
             project.verdict(&snapshot, &text(8));
         }

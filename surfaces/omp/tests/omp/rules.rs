@@ -176,7 +176,7 @@ fn the_mirror_and_the_export_hold_in_omp_itself() {
     let mut stage = stage();
     stage.extensions.push(crate::fixture("patterns.ts"));
     let mut omp = active(&stage);
-    assert!(omp.slash("/policy export").starts_with("2 bash.patterns"));
+    assert!(omp.slash("/policy export").starts_with("bash.patterns: 2,"));
     assert!(omp.slash("/patterns").contains(r#""match":"touch banned *""#));
     assert!(omp.slash("/policy onboard").starts_with("7 rules"));
     drop(omp);
