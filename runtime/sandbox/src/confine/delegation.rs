@@ -36,9 +36,9 @@ const BTRFS_REQUESTS: u32 = 0x9400;
 const F_SETOWN_EX: i32 = 15;
 
 /// Returns the descriptor on which the calls arrive.
-pub(crate) fn hand_to_deputy() -> Result<OwnedFd, Box<dyn Error>> {
+pub(crate) fn hand_to_deputy(with_status: bool) -> Result<OwnedFd, Box<dyn Error>> {
     let mut rules = Rules::new();
-    for (call, when) in delegated() {
+    for (call, when) in delegated(with_status) {
         let condition = match when {
             When::Always => None,
             When::Without(index, bits) => Some((index, MaskedEq(bits as u64), 0)),

@@ -31,7 +31,6 @@ use When::{Always, Is, IsNot, Without};
 const CALLS: &[(i64, When, Handler)] = &[
     (libc::SYS_openat, Without(2, libc::O_PATH), |it| it.open(&it.path_at(0)?, it.int(2), it.int(3))),
     (libc::SYS_openat2, Always, |it| it.open_as_told(&it.path_at(0)?)),
-    (libc::SYS_newfstatat, Is(3, NOFOLLOW), |it| it.inspect(&it.path_at(0)?, 2)),
     (libc::SYS_execve, Always, |it| it.execute(&it.path(0)?, 0)),
     (libc::SYS_execveat, Always, |it| it.execute(&it.path_at(0)?, it.int(4))),
 
@@ -89,7 +88,6 @@ const CALLS: &[(i64, When, Handler)] = &[
 const OLDER_CALLS: &[(i64, When, Handler)] = &[
     (libc::SYS_open, Without(1, libc::O_PATH), |it| it.open(&it.path(0)?, it.int(1), it.int(2))),
     (libc::SYS_creat, Always, |it| it.open(&it.path(0)?, libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC, it.int(1))),
-    (libc::SYS_lstat, Always, |it| it.inspect(&it.path(0)?, 1)),
     (libc::SYS_mkdir, Always, |it| it.make_folder(&it.path(0)?, it.int(1))),
     (libc::SYS_mknod, Always, |it| it.make_node(&it.path(0)?, it.int(1))),
     (libc::SYS_symlink, Always, |it| it.make_symlink(&it.text(0)?, &it.path(1)?)),
@@ -107,6 +105,12 @@ const OLDER_CALLS: &[(i64, When, Handler)] = &[
 
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[(i64, When, Handler)] = &[];
+
+const STATUS_CALLS: &[(i64, When, Handler)] = &[
+    (libc::SYS_newfstatat, Is(3, NOFOLLOW), |it| it.inspect(&it.path_at(0)?, 2)),
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_lstat, Always, |it| it.inspect(&it.path(0)?, 1)),
+];
 
 fn on_first(caller: &Caller<'_>) -> Outcome {
     caller.on_process(caller.int(0))
@@ -132,8 +136,10 @@ impl Caller<'_> {
     }
 }
 
-pub(crate) fn delegated() -> impl Iterator<Item = (i64, When)> {
-    CALLS.iter().chain(OLDER_CALLS).map(|(call, when, _)| (*call, *when))
+/// `lstat` is most of what `git status` does, so it comes only `with_status`.
+pub(crate) fn delegated(with_status: bool) -> impl Iterator<Item = (i64, When)> {
+    let status = STATUS_CALLS.iter().filter(move |_| with_status);
+    CALLS.iter().chain(OLDER_CALLS).chain(status).map(|(call, when, _)| (*call, *when))
 }
 
 /// Whether the guard must hear of it.
@@ -147,7 +153,11 @@ pub(super) fn may_change_names(call: &libc::seccomp_notif) -> bool {
 }
 
 pub(super) fn carry_out(caller: &Caller<'_>) -> Outcome {
-    let (.., handler) =
-        CALLS.iter().chain(OLDER_CALLS).find(|(call, ..)| *call == caller.call).ok_or(Errno::NOSYS)?;
+    let (.., handler) = CALLS
+        .iter()
+        .chain(OLDER_CALLS)
+        .chain(STATUS_CALLS)
+        .find(|(call, ..)| *call == caller.call)
+        .ok_or(Errno::NOSYS)?;
     handler(caller)
 }

@@ -9,10 +9,17 @@ use crate::guard::{Identity, Slot, identity};
 use crate::mounts::cover::Cover;
 
 /// By name, then by folder, so a cover moves with its folder and most paths cost no system call.
-#[derive(Default)]
-pub(crate) struct Covers(Mutex<HashMap<OsString, HashMap<Identity, Cover>>>);
+pub(crate) struct Covers {
+    /// `lstat` tells of a stand-in, and not of the file beneath it.
+    pub cover_status: bool,
+    table: Mutex<HashMap<OsString, HashMap<Identity, Cover>>>,
+}
 
 impl Covers {
+    pub fn new(cover_status: bool) -> Self {
+        Self { cover_status, table: Mutex::default() }
+    }
+
     pub fn set(&self, (folder, name): Slot, cover: Cover) {
         let mut table = self.table();
         let folders = table.entry(name.clone()).or_default();
@@ -61,6 +68,6 @@ impl Covers {
     }
 
     fn table(&self) -> MutexGuard<'_, HashMap<OsString, HashMap<Identity, Cover>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

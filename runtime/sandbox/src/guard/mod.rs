@@ -28,7 +28,7 @@ pub(crate) use self::appeals::may_be_removable;
 use self::memory::{Memory, Role};
 use self::root::Root;
 pub(crate) use self::root::{Identity, Slot, identity};
-pub(crate) use self::tracked::Inquiry;
+pub(crate) use self::tracked::{Inquiry, may_track_secrets};
 use self::tree::{Touch, Tree};
 use crate::broker::ledger::Suspicion;
 use crate::deputy::covers::Covers;

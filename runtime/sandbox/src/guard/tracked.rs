@@ -2,14 +2,19 @@
 //!
 //! Git then finds the file unchanged: it is neither committed as empty nor with the user's edits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsStr;
 use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 
-use super::root::identity;
+use super::root::{Root, identity};
 use super::{Guard, Round};
+use crate::handle;
+use crate::policy::credentials::{Shape, Suspect};
 
 const MAX_INDEX_BYTES: u64 = 1 << 30;
 
@@ -51,13 +56,10 @@ impl Guard {
         by_worktree.into_iter().filter_map(inquiry).collect()
     }
 
-    /// Spares the usual repository, whose secrets are not tracked, a run of git. Up to version 3 an index holds
-    /// its paths whole.
+    /// Spares the usual repository, whose secrets are not tracked, a run of git.
     fn may_track(&self, worktree: &Path, files: &[PathBuf]) -> bool {
         let index = self.root.read_up_to(&worktree.join(".git/index"), MAX_INDEX_BYTES);
-        let Some(index) =
-            index.filter(|it| matches!(it.get(..8), Some(b"DIRC\0\0\0\x02" | b"DIRC\0\0\0\x03")))
-        else {
+        let Some(index) = index.filter(|it| has_whole_paths(it)) else {
             return true;
         };
         let names: BTreeSet<_> = files.iter().filter_map(|file| file.file_name()).collect();
@@ -83,12 +85,38 @@ impl Guard {
                     round.memory.learn(&file);
                     self.consider_secret(round, path, false);
                 }
-                Some(tracked) => self.want_stand_in(round.layout, path, tracked)?,
-                None => self.hide(round, path),
+                Some(tracked) if self.root.table.as_ref().is_none_or(|table| table.cover_status) => {
+                    self.want_stand_in(round.layout, path, tracked)?
+                }
+                _ => self.hide(round, path),
             }
         }
         Ok(())
     }
+}
+
+/// Up to version 3.
+fn has_whole_paths(index: &[u8]) -> bool {
+    matches!(index.get(..8), Some(b"DIRC\0\0\0\x02" | b"DIRC\0\0\0\x03"))
+}
+
+/// Whether the repository at the top, or a submodule, may have a credential-shaped name in its index.
+pub(crate) fn may_track_secrets(workspace: &Path) -> bool {
+    let root = handle::open("/").and_then(|top| Root::new(workspace, top.as_fd(), None));
+    let Ok(root) = root else { return true };
+    let index = root.read_up_to(Path::new(".git/index"), MAX_INDEX_BYTES);
+    let Some(index) = index.filter(|it| has_whole_paths(it)) else {
+        return root.metadata(Path::new(".git")).is_some();
+    };
+    // A path ends in a zero, and follows its length, which has a zero for a first byte unless it is very long.
+    let names = index
+        .split(|byte| *byte == 0)
+        .filter_map(|entry| entry.get(1..)?.rsplit(|byte| *byte == b'/').next());
+    let is_suspect = |name: &[u8]| {
+        name == b".gitmodules"
+            || Suspect::of_file(OsStr::from_bytes(name)).is_some_and(|it| it.shape == Shape::Credential)
+    };
+    names.filter(|name| name.len() > 3).collect::<HashSet<_>>().into_iter().any(is_suspect)
 }
 
 /// An answer is `ID TYPE SIZE`, the content and a newline, or one line that ends in `missing`.

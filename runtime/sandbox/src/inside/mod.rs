@@ -39,6 +39,7 @@ pub(crate) struct Plan {
     pub descriptors: Option<u64>,
     /// The realm process can read the memory of its descendants.
     pub may_delegate: bool,
+    pub delegates_status: bool,
 }
 
 pub(crate) type Tested = Result<BTreeSet<Gap>, SetupError>;

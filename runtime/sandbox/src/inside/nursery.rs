@@ -44,7 +44,8 @@ fn run(mut channel: Channel, plan: &Plan) -> io::Result<()> {
     rustix::process::setrlimit(Resource::Nofile, limit)?;
     yield_to_the_host()?;
     rustix::thread::set_no_new_privs(true)?;
-    let listener = plan.may_delegate.then(confine::hand_to_deputy).and_then(Result::ok);
+    let listener =
+        plan.may_delegate.then(|| confine::hand_to_deputy(plan.delegates_status)).and_then(Result::ok);
     channel.send(&(), listener.as_ref().map(AsFd::as_fd).as_slice())?;
     let has_deputy = listener.map(drop).is_some();
     let tested: Tested = confine::confine_without_namespaces(plan, has_deputy)

@@ -18,7 +18,7 @@ use crate::deputy::{Deputy, Kin, furnish};
 use crate::egress::{Egress, Loopback, Network};
 use crate::inside::{Plan, Tested, nursery};
 use crate::setup_error::During;
-use crate::{Channel, Gap, SetupError, Step, Strength, Tier, handle, sys};
+use crate::{Channel, Gap, SetupError, Step, Strength, Tier, guard, handle, sys};
 
 /// `why` there are no namespaces. No other thread may exist yet, since the supervisor is a copy of this process.
 pub(super) async fn launch(mut ground: Ground, why: String) -> Result<Rc<Sandbox>, SetupError> {
@@ -32,7 +32,10 @@ pub(super) async fn launch(mut ground: Ground, why: String) -> Result<Rc<Sandbox
         .during(Step::RealmProcess)?;
 
     furnish::make_links(shown.mounted()).during(Step::StateFolder)?;
-    let (areas, covers) = (Areas::of(layout, shown.mounted()), Arc::new(Covers::default()));
+    let (areas, covers) = (
+        Areas::of(layout, shown.mounted()),
+        Arc::new(Covers::new(guard::may_track_secrets(&layout.workspace))),
+    );
     bait.widen(layout, &covers).during(Step::StateFolder)?;
     // The copy has this constant at the same address.
     let may_delegate = sys::read_memory(pid.as_raw_pid() as u32, "realm".as_ptr() as u64, &mut [0]).is_ok();
@@ -42,6 +45,7 @@ pub(super) async fn launch(mut ground: Ground, why: String) -> Result<Rc<Sandbox
         landlock_abi: *landlock_abi,
         descriptors: *descriptors,
         may_delegate,
+        delegates_status: covers.cover_status,
     };
     channel.send(&plan, &[]).during(Step::RealmProcess)?;
     let channel = channel.into_async().during(Step::RealmProcess)?;

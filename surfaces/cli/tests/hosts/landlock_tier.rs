@@ -66,6 +66,14 @@ fn git_commits_neither_a_tracked_secrets_edits_nor_a_cut_version() {
 }
 
 #[test]
+fn a_secret_that_is_tracked_only_after_the_start_is_hidden_whole() {
+    let fixture = fixture();
+    fixture
+        .host("$REALM up; git init -q; echo KEY=tracked-and-long > .env; git add .env; echo K=mine > .env");
+    assert_eq!(fixture.exec("git add -A; cat .env; git show :.env").stdout, "KEY=tracked-and-long\n");
+}
+
+#[test]
 fn of_the_shared_temp_folder_commands_have_only_what_they_made() {
     let fixture = fixture();
     let name = format!("/tmp/realm-test-{}", fixture.long_sleep());
