@@ -1,6 +1,7 @@
 //! Brings the tree up to date with the workspace, from the top down, and tells what has changed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use crate::watch::Watcher;
 
 /// With fewer folders at one depth, starting threads costs more than it saves.
 const MIN_PARALLEL_FOLDERS: usize = 32;
+const FOLDERS_AT_ONCE: usize = 256;
 const MAX_THREADS: usize = 8;
 const LEFT_OUT_WATCHES_AT_ONCE: usize = 128;
 
@@ -41,7 +43,7 @@ pub struct Task {
 /// The folders to look at, by their depth.
 #[derive(Default)]
 pub struct Agenda {
-    tasks: BTreeMap<usize, HashMap<PathBuf, Task>>,
+    tasks: BTreeMap<usize, BTreeMap<OsString, Task>>,
     has_all: bool,
 }
 
@@ -66,8 +68,21 @@ impl Agenda {
             .inspect(|(folder, name)| self.add_name(folder, &tree::name(name)));
     }
 
+    /// Some of the shallowest, so that what is seen at once stays small.
+    fn next_tasks(&mut self) -> Option<Vec<(PathBuf, Task)>> {
+        let mut level = self.tasks.first_entry()?;
+        let tasks = std::iter::from_fn(|| level.get_mut().pop_first())
+            .take(FOLDERS_AT_ONCE)
+            .map(|(folder, task)| (folder.into(), task))
+            .collect();
+        if level.get().is_empty() {
+            level.remove();
+        }
+        Some(tasks)
+    }
+
     fn task(&mut self, folder: PathBuf) -> &mut Task {
-        self.tasks.entry(folder.components().count()).or_default().entry(folder).or_default()
+        self.tasks.entry(folder.components().count()).or_default().entry(folder.into()).or_default()
     }
 }
 
@@ -105,10 +120,10 @@ impl Scanner {
         self.watcher.drain(&self.roots, &mut self.agenda);
         let started = Instant::now();
         let mut pool = None;
-        while let Some((_, mut tasks)) = self.agenda.tasks.pop_first() {
+        while let Some(mut tasks) = self.agenda.next_tasks() {
             let is_covered =
                 |folder: &Path| self.tree.version(folder).is_some_and(|it| it.is_covered_folder());
-            tasks.retain(|folder, _| self.roots.is_root(folder) || is_covered(folder));
+            tasks.retain(|(folder, _)| self.roots.is_root(folder) || is_covered(folder));
             let looker = self.looker(guarded, is_amid_commands);
             let look = |(folder, task): (PathBuf, Task)| looker.look(folder, &task);
             if tasks.len() >= MIN_PARALLEL_FOLDERS && pool.is_none() {

@@ -32,9 +32,10 @@ struct Packs {
 
 impl Store {
     pub fn open(folder: &Path) -> io::Result<Self> {
-        let mut packs = Packs::default();
-        for pack in pack::list(folder)? {
-            packs.locations.extend(pack::entries(folder, pack)?);
+        let (mut packs, numbers) = (Packs::default(), pack::list(folder)?);
+        packs.locations.reserve(numbers.iter().map(|pack| pack::count(folder, *pack)).sum());
+        for pack in numbers {
+            pack::each_entry(folder, pack, |id, location| _ = packs.locations.insert(id, location))?;
             packs.last = pack + u32::from(pack::bytes(folder, pack)? >= MAX_PACK_BYTES);
         }
         Ok(Self { folder: folder.to_owned(), packs: Mutex::new(packs) })

@@ -1,7 +1,7 @@
 //! A pack is two files that only grow: `N.pack` with objects, and `N.index`, which tells where each one lies.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -36,11 +36,16 @@ pub fn bytes(folder: &Path, pack: u32) -> io::Result<u64> {
     Ok(paths(folder, pack)[0].metadata()?.len())
 }
 
+/// At most how many objects a pack holds.
+pub fn count(folder: &Path, pack: u32) -> usize {
+    paths(folder, pack)[1].metadata().map_or(0, |index| index.len() as usize / ENTRY_BYTES)
+}
+
 /// After a power cut an index may name more than its pack holds. Those entries do not count.
-pub fn entries(folder: &Path, pack: u32) -> io::Result<Vec<(Id, Location)>> {
-    let index = match std::fs::read(&paths(folder, pack)[1]) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        read => read?,
+pub fn each_entry(folder: &Path, pack: u32, mut visit: impl FnMut(Id, Location)) -> io::Result<()> {
+    let mut index = match File::open(&paths(folder, pack)[1]) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+        opened => BufReader::with_capacity(64 << 10, opened?),
     };
     let held = bytes(folder, pack)?;
     let decode = |entry: &[u8; ENTRY_BYTES]| {
@@ -50,7 +55,13 @@ pub fn entries(folder: &Path, pack: u32) -> io::Result<Vec<(Id, Location)>> {
         let is_whole = location.length > 0 && u64::from(location.offset) + u64::from(location.length) <= held;
         is_whole.then(|| (Id(std::array::from_fn(|index| entry[index])), location))
     };
-    Ok(index.as_chunks().0.iter().map_while(decode).collect())
+    let mut entry = [0; ENTRY_BYTES];
+    for _ in 0..index.get_ref().metadata()?.len() / ENTRY_BYTES as u64 {
+        index.read_exact(&mut entry)?;
+        let Some((id, location)) = decode(&entry) else { break };
+        visit(id, location);
+    }
+    Ok(())
 }
 
 pub fn read(folder: &Path, location: Location) -> io::Result<Vec<u8>> {
@@ -83,12 +94,12 @@ impl Writer {
     pub fn open(folder: &Path, pack: u32) -> io::Result<Self> {
         let [objects, index] = paths(folder, pack);
         let (objects, index) = (private_file(&objects)?, private_file(&index)?);
-        let entries = entries(folder, pack)?;
-        let end = entries.last().map_or(0, |(_, last)| last.offset + last.length);
+        let (mut entries, mut end) = (0, 0);
+        each_entry(folder, pack, |_, last| (entries, end) = (entries + 1, last.offset + last.length))?;
         let part = |file: File, written: u64| {
             file.set_len(written).map(|()| Part { file, written, pending: Vec::new() })
         };
-        let index = part(index, (entries.len() * ENTRY_BYTES) as u64)?;
+        let index = part(index, (entries * ENTRY_BYTES) as u64)?;
         Ok(Self { pack, parts: [part(objects, end.into())?, index] })
     }
 
