@@ -8,7 +8,7 @@ use realm_conformance::{Fault, Observed, World, compare, run};
 use crate::kept;
 
 /// In an outcome's JSON, or as a line of a result's text.
-const DROPPED_WARNING: Fault = Fault(r#",?"warning":"[^"]*"|realm: warning: [^"]*"#, "");
+const DROPPED_WARNING: Fault = Fault(r#",?"warning":"(?:[^"\\]|\\.)*"|realm: warning: (?:[^"\\]|\\.)*"#, "");
 const RENAMED_CODE: Fault = Fault("REALM_NOT_ACTIVE", "REALM_INACTIVE");
 const INVENTED_LABEL: Fault = Fault("realm active", "realm ready");
 

@@ -28,3 +28,18 @@ fn omp_02_03_the_screen_shows_the_label_and_the_command_as_written() {
     omp.await_text("🔴 ✗ realm disconnected");
     omp.await_text("POLICY_INVALID");
 }
+
+#[test]
+fn the_screen_shows_an_undo() {
+    let stage = Stage::new();
+    stage.write("src/main.rs", "fn main() {}\n");
+    let mut omp = stage.tui();
+    omp.await_text("🟢 ✓ realm active");
+    stage.model.script([call("bash", json!({ "command": "rm -rf src" }))]);
+    omp.enter("Tidy up the project.");
+    omp.await_text("Wall:");
+    omp.enter("/realm undo 1");
+    let screen = omp.await_text("added   src/main.rs");
+    println!("{screen}");
+    assert!(screen.contains("undid 1: rm -rf src") && stage.read("src/main.rs").is_some(), "{screen}");
+}
