@@ -128,12 +128,16 @@ fn a_kill_at_any_point_leaves_files_old_or_new_and_the_way_back_open() {
 
     let kills = std::env::var("REALM_KILLS").map_or(40, |count| count.parse().unwrap());
     let (mut random, mut hits) = (TestRng::from_seed(RngAlgorithm::ChaCha, &[6; 32]), BTreeMap::new());
-    for index in (0..PHASES.len()).cycle().take(kills) {
+    for index in (0..PHASES.len()).cycle() {
         let (root, mut stage) = fresh();
         let after = (whole[index + 1].1 - whole[index].1).mul_f64(random.random());
         let (phase, _) = run_until(root.path(), PHASES[index], after).pop().unwrap();
         check(&mut stage, &states, &phase);
-        *hits.entry(phase).or_insert(0) += 1;
+        // One that comes after all the work does not count.
+        hits.entry(phase).and_modify(|count| *count += 1).or_insert(1);
+        if PHASES.iter().filter_map(|phase| hits.get(*phase)).sum::<usize>() == kills {
+            break;
+        }
     }
     println!("killed in: {hits:?}");
     assert!(hits.len() > 2, "too few phases were hit");
