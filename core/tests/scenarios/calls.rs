@@ -100,3 +100,10 @@ fn a_running_call_is_aborted_once_and_answered_when_its_work_ends() {
     assert_eq!(session.feed(Input::Cancel(CALL)), []);
     assert_eq!(session.feed(Input::Finished(CALL)), [Effect::Answer(CALL, Answer::Result)]);
 }
+
+#[test]
+fn a_job_is_shown_in_one_line() {
+    let started_at = realm_core::Timestamp::UNIX_EPOCH;
+    let job = realm_core::Job { pid: 7, command: "make".into(), started_at, background: true };
+    assert_eq!(job.to_string(), "7  background  since 1970-01-01T00:00:00Z  make");
+}

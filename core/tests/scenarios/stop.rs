@@ -2,7 +2,7 @@ use realm_core::Effect::{Abort, Arm, Disarm, Publish, TearDown};
 use realm_core::Timer::{Backoff, StopBudget};
 use realm_core::{Class, Code, Input, Phase, Refusal};
 
-use crate::session::{CALL, FIRST, Session, ms, refused};
+use crate::session::{CALL, FIRST, SECOND, Session, ms, refused};
 
 #[test]
 fn a_stop_aborts_commands_and_ends_with_the_teardown() {
@@ -46,4 +46,10 @@ fn a_stop_ends_reconnecting() {
     assert_eq!(session.stop(), [Disarm(Backoff(FIRST)), Publish]);
     assert_eq!(session.fire(Backoff(FIRST)), []);
     assert_eq!(session.state.phase(), Phase::Unbound);
+}
+
+#[test]
+fn only_the_awaited_teardown_ends_a_stop() {
+    assert_eq!(Session::in_phase(Phase::Stopping).feed(Input::TornDown(SECOND)), []);
+    assert_eq!(Session::in_phase(Phase::Active).feed(Input::TornDown(FIRST)), []);
 }
