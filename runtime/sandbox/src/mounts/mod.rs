@@ -66,7 +66,8 @@ pub(crate) fn enter_new_root(mounts: &[Mount]) -> Result<Vec<OwnedFd>, SetupErro
         rustix::mount::unmount(".", UnmountFlags::DETACH)?;
         rustix::process::chdir("/")?;
         std::fs::create_dir_all(SOCKET_FOLDER)?;
-        if rustix::process::getuid().is_root() {
+        // An outer user namespace may have given the host's root another number, or another user root's.
+        if std::fs::metadata("/proc/sys")?.uid() == rustix::process::getuid().as_raw() {
             freeze_kernel_settings()?;
         }
         remount_root(MountFlags::RDONLY)
