@@ -19,7 +19,7 @@ pub mod rules;
 mod session;
 mod wire;
 
-pub use agent::{Agent, Question, Streams};
+pub use agent::{Agent, Streams};
 pub use doctor::{Check, diagnose};
 pub use exec::{Attached, Listener, Progress};
 pub use history_command::{HistoryCommand, Said};
@@ -28,7 +28,7 @@ pub use process::run_if_internal;
 pub use realm_history::{Selection, Undo};
 pub use realm_sandbox::environment::passed as passed_variables;
 pub use realm_sandbox::{Layout, OUTPUT_FOLDER, Watched};
-pub use session::{Finished, Leave, Needs, Options, Session, Turn, Verdict};
+pub use session::{Asked, Asker, Finished, Leave, Needs, Options, Question, Session, Turn, Verdict};
 
 /// The largest message that a surface takes from its host.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;

@@ -3,6 +3,7 @@
 //! [`serve`] is given the dispatcher's `call` and nothing else, so it cannot hold any tool logic. [`wrap`] guards a
 //! real agent.
 
+mod dialog;
 mod protocol;
 mod queue;
 mod wrapper;
@@ -11,10 +12,12 @@ use std::io;
 use std::time::Duration;
 
 use realm_core::Outcome;
+use realm_engine::Asker;
 use realm_jsonrpc::{Inbox, Outbox};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
+use crate::dialog::Dialog;
 use crate::protocol::{Incoming, Replies};
 use crate::queue::Queue;
 pub use crate::wrapper::wrap;
@@ -23,7 +26,7 @@ pub use crate::wrapper::wrap;
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Serves one client on stdin and stdout until it leaves. Dropping a future of `call` must cancel that call.
-pub async fn serve(call: impl AsyncFn(Value) -> Outcome) -> io::Result<()> {
+pub async fn serve(call: impl AsyncFn(Value, Option<Asker>) -> Outcome) -> io::Result<()> {
     let (inbox, outbox, writing) = realm_jsonrpc::stdio()?;
     match tokio::try_join!(answer(&call, inbox, outbox), writing) {
         // A client that stops listening has left, like one that stops talking.
@@ -32,9 +35,13 @@ pub async fn serve(call: impl AsyncFn(Value) -> Outcome) -> io::Result<()> {
     }
 }
 
-async fn answer(call: &impl AsyncFn(Value) -> Outcome, mut inbox: Inbox, outbox: Outbox) -> io::Result<()> {
+async fn answer(
+    call: &impl AsyncFn(Value, Option<Asker>) -> Outcome,
+    mut inbox: Inbox,
+    outbox: Outbox,
+) -> io::Result<()> {
     let replies = Replies(&outbox);
-    let mut queue = Queue::default();
+    let (mut queue, mut dialog) = (Queue::default(), Dialog::default());
     loop {
         let has_room = queue.has_room();
         let next_message = async {
@@ -44,21 +51,35 @@ async fn answer(call: &impl AsyncFn(Value) -> Outcome, mut inbox: Inbox, outbox:
         let message = tokio::select! {
             biased;
             (id, outcome) = next_outcome(&mut queue, &outbox) => {
+                dialog.withdraw(&id, &replies)?;
                 replies.outcome(id, &outcome)?;
+                continue;
+            }
+            Some(question) = dialog.next_question() => {
+                queue.first().map(|call| dialog.put(call.clone(), question, &replies)).transpose()?;
                 continue;
             }
             message = next_message, if has_room => message?,
         };
-        let Some(message) = message else { return finish(queue, &outbox).await };
+        let Some(message) = message else {
+            // Nobody is left to answer.
+            drop(dialog);
+            return finish(queue, &outbox).await;
+        };
         match protocol::decode(message) {
-            Incoming::Initialize(id) => replies.initialized(id)?,
-            Incoming::Call(request) if queue.lets_pass(&request) => {
-                replies.outcome(request.id, &call(request.call).await)?;
+            Incoming::Initialize { id, has_forms } => {
+                has_forms.then(|| dialog.enable());
+                replies.initialized(id)?;
             }
-            Incoming::Call(request) => queue.push(request, call),
+            Incoming::Call(request) if queue.lets_pass(&request) => {
+                replies.outcome(request.id, &call(request.call, None).await)?;
+            }
+            Incoming::Call(request) => queue.push(request, dialog.asker(), call),
             Incoming::Cancel(id) if queue.cancel(&id) => {
+                dialog.withdraw(&id, &replies)?;
                 replies.cancelled(id, "the client cancelled the call")?
             }
+            Incoming::Response(response) => dialog.hear(&response),
             Incoming::Cancel(_) | Incoming::Ignored => {}
             Incoming::Faulty(id, error) => replies.error(id, error)?,
         }

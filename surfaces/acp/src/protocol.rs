@@ -9,6 +9,7 @@ use agent_client_protocol_schema::v1::{
     InitializeRequest, InitializeResponse, JsonRpcMessage, Meta, PROTOCOL_LEVEL_METHOD_NAMES, Response,
 };
 use realm_core::{Outcome, Tool};
+use realm_engine::Question;
 use realm_jsonrpc::{Fault, Message, Outbox};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,11 +17,17 @@ use serde_json::{Value, json};
 /// ACP reserves names with a leading underscore for extensions, and some clients send no others.
 const TOOL_METHODS: [&str; 2] = ["_realm/tool", "realm/tool"];
 
+pub const CANCEL: &str = PROTOCOL_LEVEL_METHOD_NAMES.cancel_request;
+
 pub enum Incoming {
-    Initialize(RequestId),
+    Initialize {
+        id: RequestId,
+        has_forms: bool,
+    },
     Call(CallRequest),
     Cancel(RequestId),
-    /// Any other notification, or a response, since this agent asks nothing.
+    Response(Value),
+    /// Any other notification.
     Ignored,
     Faulty(RequestId, Error),
 }
@@ -47,11 +54,12 @@ pub fn decode(message: Result<Message, Fault>) -> Incoming {
 
 fn decode_sound(message: Message) -> Result<Incoming, Fault> {
     match message {
-        Message::Notification(body) if body["method"] == PROTOCOL_LEVEL_METHOD_NAMES.cancel_request => {
+        Message::Notification(body) if body["method"] == CANCEL => {
             let cancel = CancelRequestNotification::deserialize(&body["params"]);
             Ok(cancel.map_or(Incoming::Ignored, |cancel| Incoming::Cancel(cancel.request_id)))
         }
-        Message::Notification(_) | Message::Response(_) => Ok(Incoming::Ignored),
+        Message::Notification(_) => Ok(Incoming::Ignored),
+        Message::Response(body) => Ok(Incoming::Response(body)),
         Message::Request { id: sent_id, mut body, bytes } => {
             let id = RequestId::deserialize(&sent_id)
                 .map_err(|_| Fault::invalid_request(None, "`id` must be a string, an integer or null"))?;
@@ -60,9 +68,10 @@ fn decode_sound(message: Message) -> Result<Incoming, Fault> {
             if TOOL_METHODS.contains(&method) {
                 Ok(Incoming::Call(CallRequest { id, call: params, bytes }))
             } else if method == AGENT_METHOD_NAMES.initialize {
-                InitializeRequest::deserialize(params)
+                let request = InitializeRequest::deserialize(params)
                     .map_err(|error| Fault::invalid_params(sent_id, error))?;
-                Ok(Incoming::Initialize(id))
+                let has_forms = request.client_capabilities.elicitation.is_some_and(|it| it.supports_form());
+                Ok(Incoming::Initialize { id, has_forms })
             } else {
                 let shown: String = method.chars().take(64).collect();
                 let message =
@@ -71,6 +80,11 @@ fn decode_sound(message: Message) -> Result<Incoming, Fault> {
             }
         }
     }
+}
+
+/// Cancels a request of Realm's own.
+pub fn withdrawal(id: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "method": CANCEL, "params": { "requestId": id } })
 }
 
 pub struct Replies<'a>(pub &'a Outbox);
@@ -97,6 +111,16 @@ impl Replies<'_> {
 
     pub fn error(&self, id: RequestId, error: Error) -> io::Result<()> {
         self.send::<()>(id, Err(error))
+    }
+
+    pub fn form(&self, id: &str, call: &RequestId, text: &str) -> io::Result<()> {
+        let params = json!({ "mode": "form", "requestId": call, "message": text, "requestedSchema": Question::form() });
+        let request = json!({ "jsonrpc": "2.0", "id": id, "method": "elicitation/create", "params": params });
+        self.0.send(request.to_string().into())
+    }
+
+    pub fn withdrawal(&self, id: &str) -> io::Result<()> {
+        self.0.send(withdrawal(id).to_string().into())
     }
 
     fn send<T: Serialize>(&self, id: RequestId, result: Result<T, Error>) -> io::Result<()> {

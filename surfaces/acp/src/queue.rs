@@ -5,6 +5,7 @@ use std::future::pending;
 use std::pin::Pin;
 
 use realm_core::{Outcome, Tool};
+use realm_engine::Asker;
 use serde_json::Value;
 
 use crate::protocol::{CallRequest, RequestId};
@@ -39,12 +40,21 @@ impl<'a> Queue<'a> {
         self.commands > 0 && request.names(Tool::Status)
     }
 
-    pub fn push(&mut self, request: CallRequest, call: &'a impl AsyncFn(Value) -> Outcome) {
+    pub fn push(
+        &mut self,
+        request: CallRequest,
+        asker: Option<Asker>,
+        call: &'a impl AsyncFn(Value, Option<Asker>) -> Outcome,
+    ) {
         let (bytes, is_command) = (request.bytes + OVERHEAD_BYTES, request.names(Tool::Exec));
         self.bytes += bytes;
         self.commands += usize::from(is_command);
-        let outcome = Box::pin(async move { call(request.call).await });
+        let outcome = Box::pin(async move { call(request.call, asker).await });
         self.turns.push_back(Turn { id: request.id, bytes, is_command, outcome });
+    }
+
+    pub fn first(&self) -> Option<&RequestId> {
+        self.turns.front().map(|turn| &turn.id)
     }
 
     /// `None` if there is no call.

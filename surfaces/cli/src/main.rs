@@ -144,7 +144,8 @@ async fn run(Arguments { workspace, judged, command }: Arguments) -> Result<u8, 
         }
         Command::Acp { .. } => {
             session.start();
-            let served = realm_acp::serve(async |call| session.call(call).await).await;
+            let served =
+                realm_acp::serve(async |call, asker| session.call_asking(call, None, asker).await).await;
             session.close().await;
             Ok(served.map(|()| 0)?)
         }

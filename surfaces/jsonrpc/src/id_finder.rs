@@ -1,4 +1,4 @@
-//! Finds the `id` of a message that is too long to keep or too broken to parse.
+//! Finds the `id` and the kind of a message that is too long to keep or too broken to parse.
 //!
 //! The whole message has to be scanned: the TypeScript SDK writes `id` after `params`.
 
@@ -15,27 +15,34 @@ pub struct IdFinder {
     escaped: bool,
     /// The start of the outer object's current member, after an opening brace.
     member: Vec<u8>,
-    id: Option<Value>,
+    found: Found,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Found {
+    pub id: Option<Value>,
+    /// `None` until a member tells.
+    pub is_response: Option<bool>,
 }
 
 impl IdFinder {
-    pub fn find(message: &[u8]) -> Option<Value> {
+    pub fn find(message: &[u8]) -> Found {
         let mut finder = Self::default();
         finder.scan(message);
-        finder.id
+        finder.found
     }
 
     pub fn scan(&mut self, bytes: &[u8]) {
         for &byte in bytes {
-            if self.id.is_some() {
+            if self.found.id.is_some() && self.found.is_response.is_some() {
                 return;
             }
             self.step(byte);
         }
     }
 
-    pub fn into_id(self) -> Option<Value> {
-        self.id
+    pub fn finish(self) -> Found {
+        self.found
     }
 
     fn step(&mut self, byte: u8) {
@@ -44,6 +51,11 @@ impl IdFinder {
             b'\\' if self.in_string => self.escaped = true,
             b'"' => self.in_string = !self.in_string,
             _ if self.in_string => {}
+            b':' if self.depth == 1 => match self.member[1..].trim_ascii() {
+                b"\"result\"" | b"\"error\"" => self.found.is_response = Some(true),
+                b"\"method\"" => self.found.is_response = Some(false),
+                _ => {}
+            },
             b',' if self.depth == 1 => return self.next_member(),
             b'{' | b'[' => {
                 self.depth += 1;
@@ -69,9 +81,9 @@ impl IdFinder {
         struct Member {
             id: Value,
         }
-        if self.member.len() < MAX_MEMBER_BYTES {
+        if self.found.id.is_none() && self.member.len() < MAX_MEMBER_BYTES {
             self.member.push(b'}');
-            self.id = serde_json::from_slice(&self.member).ok().map(|Member { id }| id);
+            self.found.id = serde_json::from_slice(&self.member).ok().map(|Member { id }| id);
         }
         self.member.clear();
         self.member.push(b'{');
@@ -99,7 +111,7 @@ mod tests {
             (r#"}}]"id":1,"#, None),
             (&long, None),
         ] {
-            assert_eq!(IdFinder::find(message.as_bytes()), id, "{message}");
+            assert_eq!(IdFinder::find(message.as_bytes()).id, id, "{message}");
         }
     }
 
@@ -115,7 +127,7 @@ mod tests {
             let message = json!({"a": text, "b": {"id": 0, "c": [text]}, "id": id}).to_string();
             let mut finder = IdFinder::default();
             message.as_bytes().chunks(piece).for_each(|bytes| finder.scan(bytes));
-            prop_assert_eq!(finder.into_id(), Some(json!(id)));
+            prop_assert_eq!(finder.finish().id, Some(json!(id)));
         }
     }
 }

@@ -13,7 +13,7 @@ use realm_engine::MAX_MESSAGE_BYTES;
 
 use descriptor::Descriptor;
 use lines::Lines;
-pub use message::{Fault, Message};
+pub use message::{Fault, Message, Sent};
 pub use outbox::Outbox;
 
 /// Takes over stdin and stdout. The future does the writing, and ends once every `Outbox` is dropped and
@@ -49,11 +49,16 @@ pub struct Inbox {
 impl Inbox {
     /// The next message or what is wrong with it; `None` at the end of the input. Cancel safe.
     pub async fn next(&mut self) -> io::Result<Option<Result<Message, Fault>>> {
+        Ok(self.next_line().await?.map(Sent::single))
+    }
+
+    /// Like [`Self::next`], for a protocol with batches.
+    pub async fn next_line(&mut self) -> io::Result<Option<Sent>> {
         loop {
             // An input that is always ready must not starve the calls that it has started.
             tokio::task::coop::consume_budget().await;
             if let Some(line) = self.lines.pop() {
-                return Ok(Some(Message::parse(line)));
+                return Ok(Some(Sent::parse(line)));
             }
             if self.lines.is_finished() {
                 return Ok(None);

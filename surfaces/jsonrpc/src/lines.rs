@@ -3,16 +3,14 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use serde_json::Value;
-
-use super::id_finder::IdFinder;
+use super::id_finder::{Found, IdFinder};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug, PartialEq)]
 pub enum Line {
     Whole(Vec<u8>),
-    TooLong { limit: usize, id: Option<Value> },
+    TooLong { limit: usize, found: Found },
 }
 
 pub struct Lines {
@@ -70,7 +68,7 @@ impl Lines {
             line.drain(..BYTE_ORDER_MARK.len());
         }
         if let Some(finder) = self.overflow.take() {
-            self.complete.push_back(Line::TooLong { limit: self.limit, id: finder.into_id() });
+            self.complete.push_back(Line::TooLong { limit: self.limit, found: finder.finish() });
         } else if !line.trim_ascii().is_empty() {
             self.complete.push_back(Line::Whole(line));
         }
@@ -87,8 +85,8 @@ mod tests {
         let expected = [
             Line::Whole("a\r".into()),
             Line::Whole("0123456789".into()),
-            Line::TooLong { limit: 10, id: None },
-            Line::TooLong { limit: 10, id: Some(3.into()) },
+            Line::TooLong { limit: 10, found: Found::default() },
+            Line::TooLong { limit: 10, found: Found { id: Some(3.into()), is_response: None } },
             Line::Whole("last".into()),
         ];
         for piece in 1..=stream.len() {

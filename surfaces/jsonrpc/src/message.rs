@@ -1,8 +1,8 @@
 //! Tells what kind of JSON-RPC message a line is, or why it is none.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::id_finder::IdFinder;
+use super::id_finder::{Found, IdFinder};
 use super::lines::Line;
 
 const PARSE_ERROR: i32 = -32700;
@@ -37,30 +37,53 @@ impl Fault {
     }
 }
 
-impl Message {
-    pub(super) fn parse(line: Line) -> Result<Self, Fault> {
-        match line {
-            Line::TooLong { limit, id } => Err(Fault::invalid_request(
-                id,
-                format!("the message is longer than the limit of {limit} bytes"),
+/// What one line holds.
+pub enum Sent {
+    One(Result<Message, Fault>),
+    Batch(Vec<Value>),
+}
+
+impl Sent {
+    pub(super) fn parse(line: Line) -> Self {
+        let (found, code, message) = match line {
+            Line::TooLong { limit, found } => {
+                (found, INVALID_REQUEST, format!("the message is longer than the limit of {limit} bytes"))
+            }
+            Line::Whole(bytes) => match serde_json::from_slice(&bytes) {
+                Ok(Value::Array(members)) => return Self::Batch(members),
+                Ok(body) => return Self::One(Message::classify(bytes.len(), body)),
+                Err(error) => (
+                    IdFinder::find(&bytes),
+                    PARSE_ERROR,
+                    format!("the message is not JSON in UTF-8: {error}"),
+                ),
+            },
+        };
+        Self::One(match found {
+            // Whoever waits for it must hear of the loss, and its sender expects no answer.
+            Found { id: Some(id), is_response: Some(true) } => Ok(Message::Response(
+                json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } }),
             )),
-            Line::Whole(bytes) => Self::classify(
-                bytes.len(),
-                serde_json::from_slice(&bytes).map_err(|error| Fault {
-                    id: IdFinder::find(&bytes),
-                    code: PARSE_ERROR,
-                    message: format!("the message is not JSON in UTF-8: {error}"),
-                })?,
-            ),
-        }
+            Found { id, .. } => Err(Fault { id, code, message }),
+        })
     }
 
-    fn classify(bytes: usize, body: Value) -> Result<Self, Fault> {
+    /// For a protocol without batches.
+    pub fn single(self) -> Result<Message, Fault> {
+        match self {
+            Self::One(message) => message,
+            Self::Batch(_) => {
+                Err(Fault::invalid_request(None, "batches are not supported: send one message a line"))
+            }
+        }
+    }
+}
+
+impl Message {
+    pub fn classify(bytes: usize, body: Value) -> Result<Self, Fault> {
         let id = body.get("id").cloned();
         let has = |key| body.get(key).is_some();
-        let problem = if body.is_array() {
-            "batches are not supported: send one message a line"
-        } else if !body.is_object() {
+        let problem = if !body.is_object() {
             "a message is a JSON object"
         } else if !has("method") && (has("result") || has("error")) {
             // Even a faulty response gets no answer, or two peers could trade errors for ever.

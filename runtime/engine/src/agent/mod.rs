@@ -22,7 +22,6 @@ use std::process::Stdio;
 use realm_core::{Code, ExecReply, Grant, Kind, Mode, Refusal};
 use realm_sandbox::{AsyncChannel, Command, DOOR, Extras};
 use serde_json::json;
-use tokio::sync::{mpsc, oneshot};
 
 use self::endpoints::Endpoints;
 use self::host::Ready;
@@ -31,7 +30,7 @@ use self::profile::Profile;
 use self::quarters::Quarters;
 use crate::session::door::{DOOR_VARIABLE, Doorkeeper};
 use crate::wire::Hello;
-use crate::{Needs, Session, exec};
+use crate::{Asker, Needs, Session, exec};
 
 /// An agent that is ready to start.
 pub struct Agent {
@@ -46,17 +45,11 @@ pub struct Agent {
     words: Vec<String>,
 }
 
-/// Something that only the user may decide. Dropping it says no.
-pub struct Question {
-    pub text: String,
-    pub answer: oneshot::Sender<bool>,
-}
-
 pub enum Streams {
     /// This process's streams, terminal and signals. Questions are put on the terminal.
     Own,
-    /// Each grant that a refused command would need is offered through `questions`.
-    Pipes { input: OwnedFd, output: OwnedFd, questions: mpsc::UnboundedSender<Question> },
+    /// `questions` gets what the rules ask, and each grant that a refused command would need.
+    Pipes { input: OwnedFd, output: OwnedFd, questions: Asker },
 }
 
 impl Session {
@@ -118,13 +111,13 @@ impl Agent {
         let unavailable =
             |cause: String| Refusal::new(Code::SandboxUnavailable, format!("the agent's sandbox: {cause}"));
         let broke = |error: io::Error| unavailable(error.to_string());
-        let (ask, asked) = mpsc::unbounded_channel();
-        let (questions, offers_grants) = match &streams {
+        let (ask, asked) = Asker::new();
+        let (questions, has_no_dialogs) = match &streams {
             Streams::Own => (ask, false),
             Streams::Pipes { questions, .. } => (questions.clone(), true),
         };
         let doorkeeper =
-            Doorkeeper { session: session.clone(), questions, offers_grants, families: Default::default() };
+            Doorkeeper { session: session.clone(), questions, has_no_dialogs, families: Default::default() };
         let _door =
             self.has_plugin.then(|| doorkeeper.open(&self.quarters.layout)).transpose().map_err(broke)?;
 

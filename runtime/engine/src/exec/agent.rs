@@ -35,7 +35,7 @@ pub async fn attach_agent(
             tokio::select! {
                 Err(error) = pump(&mut relays) => return error,
                 // The agent's output waits meanwhile, so it can neither cover the question nor query the terminal.
-                Some(Question { text, answer }) = questions.recv() => if let Some(terminal) = &terminal {
+                Some(Question { text, answer, .. }) = questions.recv() => if let Some(terminal) = &terminal {
                     let _ = answer.send(terminal.confirm(&text).await.unwrap_or(false));
                     // It draws its screen anew.
                     let _ = host.send(&Interrupt::Signal(Signal::WINCH.as_raw()), &[]).await;

@@ -25,7 +25,7 @@ pub struct Progress {
 pub type Listener = Box<dyn Fn(&[u8]) + Send + Sync>;
 
 impl Progress {
-    pub(crate) fn listener(progress: watch::Sender<Self>) -> Listener {
+    pub fn listener(progress: watch::Sender<Self>) -> Listener {
         Box::new(move |chunk| {
             let end = String::from_utf8_lossy(&chunk[chunk.len().saturating_sub(PROGRESS_BYTES)..]);
             progress.send_modify(|progress| {

@@ -93,7 +93,7 @@ impl Context {
             return Ok(());
         }
         self.hear_apart(move |hearing| {
-            hearing
+            Hearing { host: proposal.asker.as_ref().map_or(hearing.host, |it| it), ..*hearing }
                 .pass(&proposal.call, &mut proposal.clearance.lock().unwrap_or_else(PoisonError::into_inner))
         })
         .await

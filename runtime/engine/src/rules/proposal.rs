@@ -7,7 +7,7 @@ use realm_core::{Call, ExecArgs, WriteArgs};
 use realm_rules::{Action, Clearance};
 use serde_json::Value;
 
-use crate::Attached;
+use crate::{Asker, Attached};
 
 /// Anything longer is judged on a thread of its own.
 const SMALL_BYTES: usize = 16 << 10;
@@ -17,13 +17,19 @@ const SMALL_BYTES: usize = 16 << 10;
 pub struct Proposal {
     pub call: realm_rules::Call,
     pub(super) clearance: Arc<Mutex<Clearance>>,
+    /// Is asked in place of the session's host.
+    pub(super) asker: Option<Asker>,
 }
 
 impl Proposal {
     /// `input` is the host's own, and null for Realm's tools.
     pub fn new(tool: &str, input: Value, cwd: PathBuf, actions: Vec<Action>) -> Self {
         let call = realm_rules::Call { tool: tool.into(), input, cwd, actions, is_preview: false };
-        Self { call, clearance: Arc::default() }
+        Self { call, clearance: Arc::default(), asker: None }
+    }
+
+    pub(crate) fn asking(self, asker: Asker) -> Self {
+        Self { asker: Some(asker), ..self }
     }
 
     /// The same for its clones, and for no other while one of them lives.

@@ -1,5 +1,6 @@
 //! The handle that every surface holds.
 
+mod asking;
 mod context;
 pub(crate) mod door;
 mod driver;
@@ -24,6 +25,7 @@ use realm_sandbox::{Layout, SetupError};
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, watch};
 
+pub use self::asking::{Asked, Asker, Question};
 pub(crate) use self::context::Context;
 use self::door::{DOOR_VARIABLE, Door};
 use self::driver::Driver;
@@ -35,7 +37,7 @@ pub(crate) use self::span::Span;
 pub use self::turn::Turn;
 use self::work::Work;
 use crate::wire::Request;
-use crate::{Attached, LayoutError, Listener, Progress};
+use crate::{Attached, LayoutError, Listener};
 
 /// One surface's hold on a workspace's realm. Every tool call of every surface goes through it.
 #[derive(Clone)]
@@ -108,17 +110,7 @@ impl Session {
         self.submit_call(call, None, None).await
     }
 
-    /// Like [`Self::call`], and tells how far a command has come.
-    pub async fn call_with_progress(&self, call: Value, progress: watch::Sender<Progress>) -> Outcome {
-        self.call_with_listener(call, Progress::listener(progress)).await
-    }
-
-    /// Like [`Self::call`], and passes on a command's output as it comes.
-    pub async fn call_with_listener(&self, call: Value, listener: Listener) -> Outcome {
-        self.submit_call(call, Some(listener), None).await
-    }
-
-    /// Like [`Self::call_with_listener`], for a call that wraps what the history should show as `title`.
+    /// Like [`Self::call`], with its output passed on, for a call that wraps what the history should show as `title`.
     pub async fn call_titled(&self, call: Value, listener: Listener, title: &str) -> Outcome {
         self.submit_call(call, Some(listener), Some(title)).await
     }

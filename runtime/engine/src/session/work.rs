@@ -8,7 +8,7 @@ use realm_history::Undo;
 use tokio::sync::{oneshot, watch};
 
 use super::hosted::Hosted;
-use super::{Context, Link, Span, history};
+use super::{Asker, Context, Link, Span, history};
 use crate::exec::Exec;
 use crate::files::Files;
 use crate::rules::Proposal;
@@ -16,6 +16,8 @@ use crate::{Attached, Listener};
 
 pub enum Work {
     Call(Call, Option<Listener>),
+    /// With a way of its own to the user.
+    Asking(Box<Work>, Asker),
     Attached(Attached),
     Hosted(Hosted),
     Undo(Undo),
@@ -57,6 +59,7 @@ impl Work {
     pub fn class(&self) -> Class {
         match self {
             Self::Call(call, _) => call.tool().class(),
+            Self::Asking(work, _) => work.class(),
             Self::Attached(_) => Class::Command,
             Self::Hosted(hosted) => hosted.class(),
             Self::Undo(undo) if !undo.dry_run => Class::Command,
@@ -67,6 +70,7 @@ impl Work {
     fn proposal(&mut self, workspace: &Path) -> Option<Proposal> {
         match self {
             Self::Call(call, _) => Proposal::of_call(call, workspace),
+            Self::Asking(work, asker) => Some(work.proposal(workspace)?.asking(asker.clone())),
             Self::Attached(attached) => Some(Proposal::of_attached(attached, workspace)),
             Self::Hosted(hosted) => hosted.needs.proposal.take(),
             _ => None,
@@ -77,7 +81,7 @@ impl Work {
         let proposal = self.proposal(&means.context.layout.workspace);
         means.context.check_rules(proposal, &mut means.aborted).await?;
         let (context, link) = (Arc::clone(&means.context), means.link.clone());
-        match (self, permit, link) {
+        match (if let Self::Asking(work, _) = self { *work } else { self }, permit, link) {
             (Self::Invalid(refusal), ..) => Err(refusal),
             (Self::Hosted(hosted), permit, _) => hosted.run(permit, means).await,
             (Self::Undo(undo), permit, Some(_)) if permit.is_some() || undo.dry_run => {

@@ -29,6 +29,10 @@ pub fn accept(answer: &mut Value) {
         methods
             .retain(|method| method["type"] != "terminal" && method["_meta"].get(TERMINAL_LOGIN).is_none());
     }
+    // Such a server would run in the editor, outside the sandbox, so its messages are not passed on.
+    if let Some(has) = answer.pointer_mut("/result/agentCapabilities/mcpCapabilities/acp") {
+        *has = false.into();
+    }
     if let Some(version) = answer.pointer("/result/protocolVersion").filter(|version| **version != 1) {
         let problem = format!("the agent speaks ACP version {version}, and Realm can guard only version 1");
         *answer = response(answer["id"].take(), Err(error(INTERNAL_ERROR, problem)));

@@ -16,15 +16,16 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use realm_core::{Code, ExecReply, Refusal};
-use realm_engine::{Agent, Question, Session, Streams, Turn};
+use realm_core::{Code, ExecReply, Kind, Refusal};
+use realm_engine::{Agent, Asker, Session, Streams, Turn};
 use realm_jsonrpc::{Fault, Inbox, Message, Outbox};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use self::questions::Questions;
 use self::terminals::Terminals;
+use crate::protocol::CANCEL;
 
 /// How long the agent has to end once the editor has left.
 const GRACE: Duration = Duration::from_secs(3);
@@ -32,6 +33,7 @@ const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 const RESOURCE_NOT_FOUND: i32 = -32002;
+const REQUEST_CANCELLED: i32 = -32800;
 /// An editor acts on these.
 const ACTING_METHODS: [&str; 3] = ["fs/", "terminal/", "mcp/"];
 
@@ -46,7 +48,8 @@ struct Wrapper {
     agent: Mutex<Option<Arc<Outbox>>>,
     /// The editor's requests whose answers Realm must see, by id.
     awaited: Mutex<HashMap<String, Awaited>>,
-    ask: mpsc::UnboundedSender<Question>,
+    /// The agent's requests that Realm is serving, by id. Taking one out cancels it.
+    served: Mutex<HashMap<String, oneshot::Sender<()>>>,
     questions: Mutex<Questions>,
     terminals: Mutex<Terminals>,
 }
@@ -62,14 +65,14 @@ pub async fn wrap(session: Session, agent: Agent) -> Result<ExecReply, Box<dyn E
     let (from_editor, editor, writing_to_editor) = realm_jsonrpc::stdio()?;
     let (from_agent, to_agent, writing_to_agent) = realm_jsonrpc::over(output.as_fd(), input.as_fd())?;
     drop((input, output));
-    let (ask, asked) = mpsc::unbounded_channel();
+    let (ask, asked) = Asker::new();
     let wrapper = Arc::new(Wrapper {
         session,
         has_plugin: agent.has_plugin,
         editor,
         agent: Mutex::new(Some(Arc::new(to_agent))),
         awaited: Mutex::default(),
-        ask: ask.clone(),
+        served: Mutex::default(),
         questions: Mutex::default(),
         terminals: Mutex::default(),
     });
@@ -91,7 +94,7 @@ pub async fn wrap(session: Session, agent: Agent) -> Result<ExecReply, Box<dyn E
         (ended, _) = async { tokio::join!(running, wrapper.hear_agent(from_agent)) } => ended.map_err(Into::into),
         served = editor_has_left => served.map(|()| ExecReply::default()).map_err(Into::into),
         _ = &mut writing => return Ok(ExecReply::default()),
-        () = wrapper.put_questions(asked) => unreachable!("the wrapper can always ask"),
+        never = wrapper.put_questions(asked, &Value::Null) => match never {},
     };
     let open_turns = std::mem::take(&mut *lock(&wrapper.awaited));
     for awaited in open_turns.into_values() {
@@ -133,9 +136,6 @@ impl Wrapper {
 
     async fn before_request(&self, id: &Value, body: &mut Value) -> Result<(), Value> {
         let (method, params) = (body["method"].as_str().unwrap_or_default(), &body["params"]);
-        let workspace = &self.session.layout().workspace;
-        let is_outside =
-            |cwd: &&str| !Path::new(cwd).canonicalize().is_ok_and(|cwd| cwd.starts_with(workspace));
         let awaited = match method {
             "initialize" => {
                 handshake::offer(&mut body["params"], self.has_plugin);
@@ -157,20 +157,32 @@ impl Wrapper {
                 )
             }
             "session/new" | "session/load" | "session/resume" | "session/fork" => {
-                let problem = |cwd| {
-                    format!(
-                        "{cwd:?} is not in the realm's workspace, {workspace:?}; start Realm there, or with --workspace"
-                    )
-                };
-                return params["cwd"]
-                    .as_str()
-                    .filter(is_outside)
-                    .map_or(Ok(()), |cwd| Err(error(INVALID_PARAMS, problem(cwd))));
+                return self.check_folders(params).map_err(|problem| error(INVALID_PARAMS, problem));
             }
             _ => return Ok(()),
         };
         lock(&self.awaited).insert(id.to_string(), awaited);
         Ok(())
+    }
+
+    /// An agent would find a folder that the realm does not show to be empty, and not know why.
+    fn check_folders(&self, params: &Value) -> Result<(), String> {
+        let workspace = &self.session.layout().workspace;
+        let is_inside = |cwd: &str| Path::new(cwd).canonicalize().is_ok_and(|it| it.starts_with(workspace));
+        if let Some(cwd) = params["cwd"].as_str().filter(|cwd| !is_inside(cwd)) {
+            return Err(format!(
+                "{cwd:?} is not in the realm's workspace, {workspace:?}; start Realm there, or with --workspace"
+            ));
+        }
+        let others = params["additionalDirectories"].as_array().into_iter().flatten();
+        others.filter_map(Value::as_str).try_for_each(|folder| {
+            let verdict = self.session.why(Kind::Read, folder, workspace).map_err(|it| it.to_string())?;
+            if verdict.allowed {
+                Ok(())
+            } else {
+                Err(format!("the additional directory {folder:?} is {verdict}"))
+            }
+        })
     }
 
     async fn hear_agent(self: &Arc<Self>, mut inbox: Inbox) -> io::Result<()> {
@@ -181,11 +193,21 @@ impl Wrapper {
                     self.pass_to_editor(body, &["id", "method", "params"])
                 }
                 Ok(Message::Request { id, body, .. }) => {
-                    let wrapper = Arc::clone(self);
+                    let (wrapper, (keep, cancelled)) = (Arc::clone(self), oneshot::channel());
+                    lock(&self.served).insert(id.to_string(), keep);
                     serving.spawn(async move {
-                        wrapper.tell_agent(&response(id, wrapper.serve(&body).await)).await
+                        let answer = tokio::select! {
+                            biased;
+                            answer = wrapper.serve(&body) => answer,
+                            _ = cancelled => Err(error(REQUEST_CANCELLED, "the agent cancelled the request")),
+                        };
+                        lock(&wrapper.served).remove(&id.to_string());
+                        wrapper.tell_agent(&response(id, answer)).await
                     });
                 }
+                Ok(Message::Notification(body))
+                    if method_of(&body) == CANCEL
+                        && lock(&self.served).remove(&body["params"]["requestId"].to_string()).is_some() => {}
                 Ok(Message::Notification(body))
                     if ACTING_METHODS.iter().any(|it| method_of(&body).starts_with(it)) => {}
                 Ok(Message::Notification(body)) => self.pass_to_editor(body, &["method", "params"]),
@@ -209,8 +231,8 @@ impl Wrapper {
     async fn serve(self: &Arc<Self>, request: &Value) -> Answer {
         let params = &request["params"];
         match method_of(request) {
-            "fs/read_text_file" => files::read(&self.session, params).await,
-            "fs/write_text_file" => files::write(&self.session, params).await,
+            "fs/read_text_file" => self.read_file(params).await,
+            "fs/write_text_file" => self.write_file(params).await,
             "terminal/create" => self.create_terminal(params),
             "terminal/output" | "terminal/wait_for_exit" | "terminal/kill" | "terminal/release" => {
                 self.use_terminal(method_of(request), params).await
@@ -226,6 +248,11 @@ impl Wrapper {
     fn pass_to_editor(&self, mut body: Value, members: &[&str]) {
         if let Some(body) = body.as_object_mut() {
             body.retain(|name, _| name == "jsonrpc" || members.contains(&name.as_str()));
+        }
+        if let Some(session) =
+            body.pointer("/params/update/toolCallId").and(body.pointer("/params/sessionId"))
+        {
+            lock(&self.questions).session = session.clone();
         }
         lock(&self.terminals).put_text_for_terminals(&mut body);
         self.tell_editor(&body);
@@ -253,6 +280,13 @@ fn only_asks(request: &Value) -> bool {
         "elicitation/create" => request["params"]["mode"] == "form" && request["params"].get("url").is_none(),
         _ => false,
     }
+}
+
+/// A tool call's content. Editors read it as Markdown, so the fence is longer than any run of backticks in it.
+fn fenced(text: &str) -> Value {
+    let fence = "`".repeat(text.split(|it| it != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let text = format!("{fence}\n{}\n{fence}", text.trim_end());
+    json!({ "type": "content", "content": { "type": "text", "text": text } })
 }
 
 fn method_of(message: &Value) -> &str {

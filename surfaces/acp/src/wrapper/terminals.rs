@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use super::{Answer, INVALID_PARAMS, RESOURCE_NOT_FOUND, Wrapper, error, lock, parse};
+use super::{Answer, INVALID_PARAMS, RESOURCE_NOT_FOUND, Wrapper, error, fenced, lock, parse};
 
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 const MAX_TERMINALS: usize = 256;
@@ -41,6 +41,8 @@ pub struct Terminals {
     made: u64,
     open: BTreeMap<String, Terminal>,
     released: VecDeque<(String, String)>,
+    /// The last content of each unfinished tool call that shows a terminal, by its session and id.
+    embedded: VecDeque<([Value; 2], Value)>,
 }
 
 struct Terminal {
@@ -95,14 +97,18 @@ impl Wrapper {
         let limit =
             output_byte_limit.map_or(MAX_OUTPUT_BYTES, |limit| limit.min(MAX_OUTPUT_BYTES as u64) as usize);
         let (screen, mut task) = (watch::Sender::new(Screen { limit, ..Screen::default() }), JoinSet::new());
-        let (session, ask, printed, ended) =
-            (self.session.clone(), self.ask.clone(), screen.clone(), screen.clone());
+        let (wrapper, session, printed, ended) =
+            (Arc::clone(self), params["sessionId"].clone(), screen.clone(), screen.clone());
         task.spawn(async move {
             let print = Box::new(move |chunk: &[u8]| printed.send_modify(|screen| screen.print(chunk)));
-            let (status, mut notes) = match session.call_with_listener(json!({ "exec": exec }), print).await {
+            let (status, mut notes) = match wrapper.call(&session, json!({ "exec": exec }), Some(print)).await
+            {
                 Outcome::Ok { ok: Reply::Exec(reply), warning } => {
                     let answer = match &reply.grant {
-                        Some(grant) => Some(session.offer(grant, &ask).await),
+                        Some(grant) => {
+                            let offer = async |asker| wrapper.session.offer(grant, &asker).await;
+                            Some(wrapper.asking(&session, offer).await)
+                        }
                         None => None,
                     };
                     let unstarted = reply.stderr.strip_prefix("realm: ").map(|it| it.trim_end().to_owned());
@@ -165,26 +171,41 @@ impl Wrapper {
 }
 
 impl Terminals {
-    pub fn put_text_for_terminals(&self, message: &mut Value) {
+    pub fn put_text_for_terminals(&mut self, message: &mut Value) {
+        self.repeat_embedded(message);
         for place in ["/params/update/content", "/params/toolCall/content"] {
             for block in message.pointer_mut(place).and_then(Value::as_array_mut).into_iter().flatten() {
-                let Some(id) = block["terminalId"].as_str().filter(|id| id.starts_with("realm-terminal-"))
-                else {
-                    continue;
-                };
+                let Some(id) = own_terminal(block) else { continue };
                 let released =
                     || self.released.iter().find(|(known, _)| known == id).map(|(_, text)| text.clone());
-                let text = self
-                    .open
-                    .get(id)
-                    .map(|it| it.screen.borrow().text())
-                    .or_else(released)
-                    .unwrap_or_default();
-                // Editors read it as Markdown, so the fence is longer than any run of backticks in it.
-                let fence =
-                    "`".repeat(text.split(|it| it != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-                *block = json!({ "type": "content", "content": { "type": "text", "text": format!("{fence}\n{}\n{fence}", text.trim_end()) } });
+                let text = self.open.get(id).map(|it| it.screen.borrow().text()).or_else(released);
+                *block = fenced(&text.unwrap_or_default());
             }
         }
     }
+
+    /// An editor keeps a terminal up to date by itself, so an agent may name it just once, while it is still empty.
+    fn repeat_embedded(&mut self, message: &mut Value) {
+        let call =
+            [&message["params"]["sessionId"], &message["params"]["update"]["toolCallId"]].map(Value::clone);
+        let Some(update) = message.pointer_mut("/params/update").filter(|_| call[1].is_string()) else {
+            return;
+        };
+        let earlier = self.embedded.iter().position(|(known, _)| *known == call);
+        if let Some((_, content)) = earlier.and_then(|index| self.embedded.remove(index))
+            && update["content"].is_null()
+        {
+            update["content"] = content;
+        }
+        let has_terminal =
+            update["content"].as_array().into_iter().flatten().any(|it| own_terminal(it).is_some());
+        if has_terminal && update["status"] != "completed" && update["status"] != "failed" {
+            self.embedded.truncate(MAX_TERMINALS - 1);
+            self.embedded.push_front((call, update["content"].clone()));
+        }
+    }
+}
+
+fn own_terminal(block: &Value) -> Option<&str> {
+    block["terminalId"].as_str().filter(|id| id.starts_with("realm-terminal-"))
 }

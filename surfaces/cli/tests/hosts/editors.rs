@@ -41,7 +41,8 @@ impl Editor {
                 return message.get("result").unwrap_or(&message["error"]).clone();
             }
             if let Some(id) = message.get("id") {
-                self.send(json!({ "id": id, "result": { "outcome": { "outcome": "selected", "optionId": self.choice } } }));
+                let outcome = if self.choice == "cancelled" { self.choice } else { "selected" };
+                self.send(json!({ "id": id, "result": { "outcome": { "outcome": outcome, "optionId": self.choice } } }));
             }
             self.heard.push(message);
         }
@@ -83,6 +84,7 @@ fn the_handshake_holds_version_1_and_offers_no_login_on_the_host() {
     let can = json!({ "auth": {}, "_meta": { "mine": 1 }, "fs": { "readTextFile": true, "writeTextFile": true }, "terminal": true });
     assert_eq!(answer["_meta"], json!({ "protocolVersion": 1, "clientCapabilities": can }));
     assert_eq!(answer["authMethods"], json!([{ "id": "key" }]));
+    assert_eq!(answer["agentCapabilities"]["mcpCapabilities"]["acp"], false);
 
     let params = json!({ "cwd": editor.fixture.workspace, "future": [1.5, null] });
     assert_eq!(editor.ask("session/new", params.clone())["params"], params);
@@ -172,4 +174,81 @@ fn each_turn_is_one_step_whatever_made_its_changes() {
     assert!(
         editor.fixture.audit().iter().any(|entry| entry["call"]["exec"]["script"] == "touch third; rm first")
     );
+}
+
+#[test]
+fn a_rule_that_wants_the_user_asked_asks_in_the_session_of_the_call() {
+    let mut editor = Editor::new();
+    editor.fixture.write("AGENTS.md", "Ask before running `touch`.\nAsk before editing `b`.\n");
+    let write = json!({ "sessionId": "other", "path": editor.fixture.workspace.join("b"), "content": "" });
+    for (number, choice) in [(1, "reject"), (2, "cancelled"), (3, "allow")] {
+        editor.choice = choice;
+        let touch = command(number, json!({ "sessionId": "other", "command": "touch a" }));
+        editor.prompt(touch.into_iter().chain([request("fs/write_text_file", write.clone())]));
+        assert_eq!(["a", "b"].map(|it| editor.fixture.exists(it)), [choice == "allow"; 2], "{choice}");
+    }
+    assert_eq!(editor.heard.len(), 6, "{:#?}", editor.heard);
+    let question = &editor.heard[0]["params"];
+    assert_eq!([&question["sessionId"], &question["options"][1]["kind"]], ["other", "allow_once"]);
+    let title = question["toolCall"]["title"].as_str().unwrap();
+    assert!(
+        title.starts_with("Realm: ") && title.contains("touch a") && title.contains("AGENTS.md:1"),
+        "{title}"
+    );
+}
+
+#[test]
+fn a_grant_whose_question_was_cancelled_is_offered_again() {
+    let mut editor = Editor::new();
+    for (number, choice) in [(1, "cancelled"), (2, "allow")] {
+        editor.choice = choice;
+        editor.prompt(command(number, json!({ "command": "cat ~/private" })));
+    }
+    assert!(editor.fixture.host("$REALM allow").contains("private"));
+}
+
+#[test]
+fn the_agent_can_cancel_what_realm_serves() {
+    let mut editor = Editor::new();
+    let [create, mut wait, _] = command(1, json!({ "command": "sleep 600" }));
+    wait["after"] = json!({ "method": "$/cancel_request", "params": { "requestId": 0 } });
+    assert_eq!(editor.prompt([create, wait])[1]["code"], -32800);
+    assert_eq!(editor.heard, [Value::Null; 0]);
+}
+
+#[test]
+fn a_terminal_that_is_named_once_shows_its_last_text() {
+    let mut editor = Editor::new();
+    let update = |update: Value| json!({ "method": "session/update", "params": { "sessionId": "s", "update": update } });
+    let [create, wait, _] =
+        command(1, json!({ "command": "until [ -e go ]; do sleep 0.01; done; echo done" }));
+    let content = json!([{ "type": "terminal", "terminalId": "realm-terminal-1" }]);
+    editor.prompt([create, update(json!({ "toolCallId": "t", "content": content }))]);
+    editor.fixture.write("go", "");
+    editor.prompt([wait, update(json!({ "toolCallId": "t", "status": "completed" }))]);
+    let texts = editor.heard.iter().map(|it| &it["params"]["update"]["content"][0]["content"]["text"]);
+    assert_eq!(Vec::from_iter(texts), ["```\n\n```", "```\ndone\n```"]);
+}
+
+#[test]
+fn what_cannot_be_passed_on_whole_is_an_error_for_whoever_waits() {
+    let mut editor = Editor::new();
+    assert_eq!(editor.ask("_half_a_character", json!({}))["code"], -32700);
+    editor.fixture.write("latin", b"caf\xe9\n");
+    let read = request("fs/read_text_file", json!({ "path": editor.fixture.workspace.join("latin") }));
+    assert!(editor.prompt([read])[0]["message"].as_str().unwrap().contains("not text in UTF-8"));
+}
+
+#[test]
+fn an_additional_directory_must_be_one_that_the_realm_shows() {
+    let mut editor = Editor::new();
+    editor.fixture.write("../library/a", "");
+    let params = json!({ "cwd": editor.fixture.workspace, "additionalDirectories": [editor.fixture.home.join("library")] });
+    let refused = editor.ask("session/new", params.clone());
+    assert!(
+        refused["code"] == -32602 && refused["message"].to_string().contains("realm allow read"),
+        "{refused}"
+    );
+    editor.fixture.host("$REALM allow read ~/library");
+    assert_eq!(editor.ask("session/new", params.clone())["params"], params);
 }

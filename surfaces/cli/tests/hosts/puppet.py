@@ -10,11 +10,17 @@ for line in sys.stdin:
     request = json.loads(line)
     if request["method"] == "initialize":
         logins = [{"id": "key"}, {"id": "a", "type": "terminal"}, {"id": "b", "_meta": {"terminal-auth": {}}}]
-        send(id=request["id"], result={"protocolVersion": 1, "authMethods": logins, "_meta": request["params"]})
+        can = {"mcpCapabilities": {"acp": True}}
+        send(id=request["id"], result={"protocolVersion": 1, "authMethods": logins, "agentCapabilities": can, "_meta": request["params"]})
+    elif request["method"] == "_half_a_character":
+        send(id=request["id"], result={"text": "\ud83d"})
     elif request["method"] == "session/prompt":
         replies = []
         for message in request["params"]["messages"]:
+            after = message.pop("after", None)
             send(**message)
+            if after:
+                send(**after)
             if "id" in message:
                 reply = json.loads(sys.stdin.readline())
                 replies.append(reply.get("result", reply.get("error")))

@@ -48,6 +48,44 @@ fn a_client_without_the_handshake_is_served_from_its_first_message() {
 }
 
 #[test]
+fn the_revision_with_batches_gets_one_reply_for_each() {
+    let fixture = Fixture::new();
+    let mut client = spawn(&fixture);
+    client.initialize("2025-03-26");
+    crate::wait_for_label(&mut client, "realm active");
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 3}});
+    let sleep = tool_call(3, "exec", json!({"argv": ["sleep", "600"]}));
+    let echo = tool_call(1, "exec", json!({"argv": ["echo", "hello"]}));
+    client.send(&json!([echo, request(2, "juggle", json!({})), sleep, 42]));
+    client.send(&json!([cancel]));
+    let mut replies: Vec<Value> = serde_json::from_slice(&client.receive_line().unwrap()).unwrap();
+    replies.sort_by_key(|reply| reply["id"].as_u64());
+    let codes = Value::from_iter(replies.iter().map(|reply| reply["error"]["code"].clone()));
+    assert_eq!(codes, json!([-32600, null, -32601]));
+    assert_eq!(replies[1]["result"]["structuredContent"]["ok"]["stdout"], "hello\n");
+    for length in [0, 257] {
+        client.send(&vec![request(4, "ping", json!({})); length].into());
+        assert_eq!(client.receive()["error"]["code"], -32600);
+    }
+    assert!(client.finish().is_empty());
+}
+
+#[test]
+fn null_counts_as_absent() {
+    let fixture = Fixture::new();
+    let mut client = connect(&fixture);
+    for (method, params) in [
+        ("ping", Value::Null),
+        ("tools/list", Value::Null),
+        ("tools/list", json!({"cursor": null, "_meta": null})),
+        ("tools/call", json!({"name": "status", "arguments": null})),
+    ] {
+        let reply = client.ask(&request(1, method, params));
+        assert!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}");
+    }
+}
+
+#[test]
 fn tools_come_with_the_cores_schemas_and_with_annotations() {
     let fixture = Fixture::new();
     let listed = connect(&fixture).ask(&request(1, "tools/list", json!({})));

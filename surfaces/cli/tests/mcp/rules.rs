@@ -53,14 +53,96 @@ fn both_protocols_refuse_what_a_rule_forbids_and_what_nobody_can_be_asked() {
     assert!(fixture.read("a.js") == "first\n" && !fixture.exists("b") && !fixture.exists("frozen"));
 }
 
-#[test]
-fn a_client_with_elicitation_asks_its_user() {
-    let fixture = fixture();
-    let (mut client, mut hello) = (spawn(&fixture), initialize(VERSION));
-    hello["params"]["capabilities"] = json!({ "elicitation": {} });
+fn with_elicitation(fixture: &Fixture, modes: Value) -> Client {
+    let (mut client, mut hello) = (spawn(fixture), initialize(VERSION));
+    hello["params"]["capabilities"] = json!({ "elicitation": modes });
     client.ask(&hello);
     client.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
     wait_for_label(&mut client, "realm active");
+    client
+}
+
+#[test]
+fn a_client_without_forms_is_sent_none() {
+    let fixture = fixture();
+    let refused = outcome(
+        &mut with_elicitation(&fixture, json!({ "url": {} })),
+        "exec",
+        json!({ "script": "touch b" }),
+    );
+    assert_eq!(refused["refused"]["code"], "RULE_VIOLATED");
+}
+
+#[test]
+fn without_the_handshake_a_call_ends_with_its_question_and_is_made_again() {
+    let fixture = fixture();
+    fixture.write("CLAUDE.md", "Ask before running `mkdir`.\n");
+    fixture.set_policy("toolQueueMs = 30000");
+    let mut client = spawn(&fixture);
+    let mut call = |script: &str, asked: &Value, allow: bool| {
+        let mut call = tool_call(1, "exec", json!({ "script": script }));
+        call["params"]["_meta"] = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": { "elicitation": { "form": {} } },
+        });
+        for (key, question) in asked["inputRequests"].as_object().into_iter().flatten() {
+            assert_eq!(question["method"], "elicitation/create");
+            call["params"]["inputResponses"] =
+                json!({ key: { "action": "accept", "content": { "allow": allow } } });
+            call["params"]["requestState"] = asked["requestState"].clone();
+        }
+        client.ask(&call)["result"].take()
+    };
+    let script = "mkdir d; touch d/b";
+    let first = call(script, &Value::Null, true);
+    assert_eq!(call(script, &first, false)["isError"], true, "{first}");
+    assert_eq!(call("mkdir other", &first, true)["resultType"], "input_required");
+    let second = call(script, &first, true);
+    assert!(second["resultType"] == "input_required" && !fixture.exists("d") && !fixture.exists("other"));
+    assert!(call(script, &second, true)["resultType"] == "complete" && fixture.exists("d/b"));
+}
+
+#[test]
+fn an_acp_client_with_forms_asks_its_user() {
+    let fixture = fixture();
+    fixture.set_policy("toolQueueMs = 30000");
+    let mut client = Client::spawn(fixture.realm(&["acp"]));
+    let can = json!({ "elicitation": { "form": {} } });
+    client.ask(&request(0, "initialize", json!({ "protocolVersion": 1, "clientCapabilities": can })));
+    let ask = |client: &mut Client| {
+        client.send(&request(7, "_realm/tool", json!({ "exec": { "script": "touch b" } })));
+        let mut question = client.receive();
+        assert!(
+            question["method"] == "elicitation/create" && question["params"]["requestId"] == 7,
+            "{question}"
+        );
+        question["id"].take()
+    };
+    let id = ask(&mut client);
+    client.send(&json!({ "jsonrpc": "2.0", "method": "$/cancel_request", "params": { "requestId": 7 } }));
+    assert_eq!(client.receive()["params"]["requestId"], id);
+    assert_eq!(client.receive()["error"]["code"], -32800);
+    for allow in [false, true] {
+        let id = ask(&mut client);
+        client.send(&json!({ "jsonrpc": "2.0", "id": id, "result": { "action": "accept", "content": { "allow": allow } } }));
+        assert_eq!((client.receive()["result"]["ok"].is_object(), fixture.exists("b")), (allow, allow));
+    }
+    ask(&mut client);
+    assert_eq!(client.finish().len(), 1);
+}
+
+#[test]
+fn a_client_with_elicitation_asks_its_user() {
+    let fixture = fixture();
+    let mut client = with_elicitation(&fixture, json!({}));
+    // A form whose call is cancelled is withdrawn, and holds up no other.
+    client.send(&tool_call("first", "exec", json!({ "script": "touch b" })));
+    let form = client.receive()["id"].take();
+    client.send(
+        &json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": "first" } }),
+    );
+    let withdrawal = client.receive();
+    assert!(withdrawal["method"] == "notifications/cancelled" && withdrawal["params"]["requestId"] == form);
     for (answer, is_allowed) in [
         (json!({ "action": "decline" }), false),
         (json!({ "action": "accept", "content": { "allow": false } }), false),

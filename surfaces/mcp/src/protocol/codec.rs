@@ -4,8 +4,8 @@ use realm_core::Outcome;
 use realm_jsonrpc::{Fault, Message};
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolRequest, CallToolResult, ClientJsonRpcMessage, ClientRequest, ContentBlock, ErrorCode,
-    JsonRpcResponse, RequestId, ServerJsonRpcMessage, ServerResult,
+    CallToolRequest, CallToolResponse, CallToolResult, ClientJsonRpcMessage, ClientRequest, ContentBlock,
+    ErrorCode, JsonRpcResponse, RequestId, ServerJsonRpcMessage, ServerResult,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -29,6 +29,12 @@ pub fn decode(message: Message) -> Result<Option<ClientJsonRpcMessage>, Fault> {
 /// rmcp tries each kind of request in turn, which is slow and loses the reason for a mismatch. The kinds
 /// that Realm serves are picked by name instead.
 fn decode_request(mut body: Value) -> serde_json::Result<ClientRequest> {
+    // Go and Java write what is absent as null.
+    if let Some(params) = body.get_mut("params").and_then(Value::as_object_mut) {
+        params.retain(|_, value| !value.is_null());
+    } else if let Some(body) = body.as_object_mut() {
+        body.retain(|_, value| !value.is_null());
+    }
     match body["method"].as_str() {
         Some("initialize") => serde_json::from_value(body).map(ClientRequest::InitializeRequest),
         Some("tools/list") => serde_json::from_value(body).map(ClientRequest::ListToolsRequest),
@@ -51,9 +57,9 @@ pub fn error(Fault { id, code, message }: Fault) -> ServerJsonRpcMessage {
 
 /// Holds the outcome as text only. `encode` writes that text out a second time, as `structuredContent`:
 /// rmcp would want a tree of values for it, which costs more than all the rest of a long listing.
-pub fn tool_result(outcome: &Outcome<impl Serialize>) -> serde_json::Result<CallToolResult> {
+pub fn tool_result(outcome: &Outcome<impl Serialize>) -> serde_json::Result<CallToolResponse> {
     let text = vec![ContentBlock::text(serde_json::to_string(outcome)?)];
-    Ok(if outcome.is_refused() { CallToolResult::error(text) } else { CallToolResult::success(text) })
+    Ok(if outcome.is_refused() { CallToolResult::error(text) } else { CallToolResult::success(text) }.into())
 }
 
 pub fn encode(message: &ServerJsonRpcMessage) -> serde_json::Result<Vec<u8>> {

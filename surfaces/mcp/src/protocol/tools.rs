@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use realm_core::{Class, Outcome, Tool, selection};
-use realm_engine::{Progress, Session};
+use realm_engine::{Asker, Progress, Session};
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ProgressToken, ServerCapabilities, ServerConfig,
@@ -13,10 +13,10 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use schemars::Schema;
 use serde_json::Value;
-use tokio::runtime::Handle;
 use tokio::sync::watch;
 
 use super::codec;
+use super::elicit::Elicitation;
 use crate::progress::{Report, Reports};
 
 pub struct Tools {
@@ -44,7 +44,7 @@ impl ServerHandler for Tools {
 
     async fn call_tool(
         &self,
-        request: CallToolRequestParams,
+        mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let names = [&Tool::ALL.map(Tool::name)[..], &[selection::TOOL]].concat();
@@ -52,31 +52,41 @@ impl ServerHandler for Tools {
             let message = format!("unknown tool {:.64?}; the tools are {}", request.name, names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         }
+        let elicitation = Elicitation::of(&mut request, &context);
         let arguments = request.arguments.unwrap_or_default();
         let answering = async {
             if request.name == selection::TOOL {
                 let root = self.session.layout().workspace.clone();
                 return codec::tool_result(&self.session.select(root, &arguments.into()).await.into());
             }
-            codec::tool_result(&self.call(Value::from_iter([(request.name, arguments)]), &context).await)
+            let call = Value::from_iter([(request.name, arguments)]);
+            let Some(elicitation) = elicitation else {
+                return codec::tool_result(&self.call(call, None, &context).await);
+            };
+            let (asker, asked) = Asker::new();
+            tokio::select! {
+                biased;
+                outcome = self.call(call, Some(asker), &context) => codec::tool_result(&outcome),
+                question = elicitation.serve(asked) => Ok(question.into()),
+            }
         };
         // rmcp only signals a cancellation. Dropping the call is what ends its processes.
         let result = context.ct.run_until_cancelled(answering).await;
         // rmcp sends no reply to a cancelled request, so this error is never seen.
         let result = result.ok_or_else(|| ErrorData::internal_error("cancelled", None))?;
-        Ok(result.map_err(|error| ErrorData::internal_error(error.to_string(), None))?.into())
+        result.map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 }
 
 impl Tools {
-    async fn call(&self, call: Value, context: &RequestContext<RoleServer>) -> Outcome {
-        self.session
-            .set_host(super::elicit::Client { peer: context.peer.clone(), runtime: Handle::current() });
-        let Some(token) = context.meta.get_progress_token() else { return self.session.call(call).await };
+    async fn call(&self, call: Value, asker: Option<Asker>, context: &RequestContext<RoleServer>) -> Outcome {
+        let Some(token) = context.meta.get_progress_token() else {
+            return self.session.call_asking(call, None, asker).await;
+        };
         let (progress, watched) = watch::channel(Progress::default());
         tokio::select! {
             biased;
-            outcome = self.session.call_with_progress(call, progress) => outcome,
+            outcome = self.session.call_asking(call, Some(Progress::listener(progress)), asker) => outcome,
             never = report(Reports::new(watched), token, &context.peer) => match never {},
         }
     }

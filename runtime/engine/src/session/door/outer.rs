@@ -12,12 +12,12 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 use serde_json::Value;
 use tokio::io::Interest;
 use tokio::net::UnixListener;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::rules::{Borrowed, Families};
 use super::{Admitted, Knock, Piece};
-use crate::Question;
+use crate::Asker;
 use crate::session::{Needs, Session};
 use crate::wire::{Interrupt, VERSION};
 
@@ -31,9 +31,9 @@ const MAX_QUESTION_BYTES: usize = 400;
 #[derive(Clone)]
 pub struct Doorkeeper {
     pub session: Session,
-    pub questions: mpsc::UnboundedSender<Question>,
-    /// Where the plugin has no dialogs, the user is asked as soon as a command is refused.
-    pub offers_grants: bool,
+    pub questions: Asker,
+    /// The launcher then asks for the rules, and offers a grant as soon as a command is refused.
+    pub has_no_dialogs: bool,
     pub families: Families,
 }
 
@@ -83,7 +83,10 @@ impl Doorkeeper {
             }
             Knock::Lend => {
                 let socket = attached.into_iter().next().ok_or(io::ErrorKind::InvalidData)?;
-                self.session.set_host(Borrowed(Channel::new(socket).into()));
+                self.session.set_host(Borrowed(
+                    Channel::new(socket).into(),
+                    self.has_no_dialogs.then_some(self.questions),
+                ));
                 Ok(())
             }
             Knock::PassesAtOnce(proposed) => {
@@ -141,7 +144,7 @@ impl Doorkeeper {
         };
         let (mut outcome, ()) = tokio::try_join!(async { Ok(called.await) }, passed)?;
         if let Outcome::Ok { ok: Reply::Exec(reply), .. } = &mut outcome
-            && let Some(grant) = reply.grant.take_if(|_| self.offers_grants)
+            && let Some(grant) = reply.grant.take_if(|_| self.has_no_dialogs)
         {
             reply.note = Some(
                 reply.note.take().unwrap_or_default()
@@ -173,7 +176,7 @@ impl Doorkeeper {
         }
         if !is_free
             && (shown.len() > MAX_QUESTION_BYTES
-                || !ask(&self.questions, format!("The agent asks to run `{shown}`.")).await)
+                || ask(&self.questions, format!("The agent asks to run `{shown}`.")).await != Some(true))
         {
             return Ok(Err(format!(
                 "the user has not confirmed `{shown}`, and can run it in another terminal"
@@ -198,11 +201,12 @@ impl Doorkeeper {
 
 impl Session {
     /// Asks the user for a grant, unless they have declined it before. Returns what the model is told.
-    pub async fn offer(&self, grant: &Grant, questions: &mpsc::UnboundedSender<Question>) -> String {
+    pub async fn offer(&self, grant: &Grant, questions: &Asker) -> String {
         let declined = || self.context().declined.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         let text = format!("The sandbox refused a command. Allow `{grant}` for this workspace?");
-        if declined().contains(grant) || !ask(questions, text).await {
-            declined().insert(grant.clone());
+        let answer = if declined().contains(grant) { Some(false) } else { ask(questions, text).await };
+        if answer != Some(true) {
+            declined().extend(answer.map(|_| grant.clone()));
             return format!("The user did not allow `{grant}`.");
         }
         match self.allow(grant.kind, &grant.value, &self.layout().workspace).await {
@@ -212,13 +216,12 @@ impl Session {
     }
 }
 
-async fn ask(questions: &mpsc::UnboundedSender<Question>, text: String) -> bool {
-    let (answer, answered) = oneshot::channel();
+async fn ask(questions: &Asker, text: String) -> Option<bool> {
     let text = text
         .chars()
         .flat_map(|it| if "'\"\\".contains(it) { vec![it] } else { it.escape_debug().collect() })
         .collect();
-    questions.send(Question { text, answer }).is_ok() && answered.await == Ok(true)
+    questions.put(text, true).await.ok()
 }
 
 /// What could be neither confined nor checked on the host is confined here, and may change any file.

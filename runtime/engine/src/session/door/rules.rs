@@ -34,8 +34,8 @@ pub(super) fn lend(mut channel: Channel, host: &dyn Host) -> io::Result<()> {
     }
 }
 
-/// Outside.
-pub(super) struct Borrowed(pub Mutex<Channel>);
+/// Outside, with the way to the user if the agent has none.
+pub(super) struct Borrowed(pub Mutex<Channel>, pub Option<crate::Asker>);
 
 impl Borrowed {
     fn wish(&self, wish: &Wish) -> Granted {
@@ -46,7 +46,10 @@ impl Borrowed {
 
 impl Host for Borrowed {
     fn confirm(&self, question: &str) -> Option<bool> {
-        self.wish(&Wish::Confirm(question.into())).ok()??.parse().ok()
+        match &self.1 {
+            Some(asker) => asker.confirm(question),
+            None => self.wish(&Wish::Confirm(question.into())).ok()??.parse().ok(),
+        }
     }
 
     fn credential(&self) -> Option<String> {
