@@ -120,3 +120,11 @@ fn the_network_is_private_and_has_its_own_loopback() {
     );
     assert_eq!(fixture.host("unshare -Urnpf --mount-proc bash -e scenario.sh"), "");
 }
+
+#[test]
+fn a_pair_of_sockets_is_of_no_other_family_than_one_socket() {
+    let script =
+        "python3 -c 'import socket; socket.socketpair(); print(1); socket.socketpair(socket.AF_TIPC)'";
+    let ran = Fixture::new().exec(script);
+    assert!(ran.stdout == "1\n" && ran.stderr.contains("Operation not permitted"), "{ran:#?}");
+}

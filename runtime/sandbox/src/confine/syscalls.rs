@@ -48,6 +48,7 @@ pub(super) fn restrict() -> Result<(), seccompiler::Error> {
     refused.insert(libc::SYS_clone, vec![makes_user_namespace.clone()]);
     refused.insert(libc::SYS_unshare, vec![makes_user_namespace]);
     refused.insert(libc::SYS_socket, vec![rule(&other_family)?]);
+    refused.insert(libc::SYS_socketpair, vec![rule(&other_family)?]);
     refused.insert(libc::SYS_ioctl, types.into_iter().collect::<Result<_, _>>()?);
     answer(refused, libc::EPERM, None)?;
     answer(always(ABSENT), libc::ENOSYS, Some(OTHER_NUMBERING))

@@ -1,5 +1,6 @@
 //! Changes of a file's mode, owner, times, length and attributes, none of which Landlock sees in full.
 
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use rustix::fs::{
@@ -8,6 +9,7 @@ use rustix::fs::{
 use rustix::io::{Errno, Result};
 
 use super::caller::{Caller, Named};
+use super::walk::Node;
 use super::{DONE, Outcome};
 use crate::handle;
 
@@ -23,7 +25,36 @@ pub(super) enum Change {
     NoAttribute(PathBuf),
 }
 
+/// For an entry that is about to be made.
+#[derive(Clone, Copy)]
+pub(super) struct NewMode {
+    pub given: Mode,
+    /// What the realm process's own umask takes from that.
+    pub lost: Mode,
+}
+
+impl NewMode {
+    pub fn complete(self, made: &OwnedFd) -> Result<()> {
+        if self.lost.is_empty() {
+            return Ok(());
+        }
+        rustix::fs::chmod(
+            handle::path_of(made),
+            Mode::from_raw_mode(rustix::fs::fstat(made)?.st_mode) | self.lost,
+        )
+    }
+}
+
 impl Caller<'_> {
+    /// A folder's default ACL takes the place of any umask.
+    pub fn mode_in(&self, folder: &Node, asked: i32) -> Result<NewMode> {
+        let acl =
+            rustix::fs::getxattr(handle::path_of(&folder.handle), "system.posix_acl_default", &mut [0; 0]);
+        let (umask, own_umask) = if acl.is_ok() { (0, 0) } else { (self.umask()?, self.deputy.own_umask) };
+        let given = asked as u32 & 0o7777 & !umask;
+        Ok(NewMode { given: Mode::from_raw_mode(given), lost: Mode::from_raw_mode(given & own_umask) })
+    }
+
     pub fn change(&self, named: &Named, flags: i32, change: Change) -> Outcome {
         let state = self.deputy.state();
         let (node, _) = self.deputy.may_change(&state, self.find(named, flags)?)?;

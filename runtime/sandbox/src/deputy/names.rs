@@ -57,7 +57,12 @@ impl Caller<'_> {
 
     pub fn remove(&self, named: &Named, flags: i32) -> Outcome {
         let state = self.deputy.state();
-        let (entry, top) = self.deputy.may_name(&state, self.existing_entry(named)?)?;
+        let for_dots = match flags & libc::AT_REMOVEDIR {
+            0 => Errno::ISDIR,
+            _ if named.path.ends_with("..") => Errno::NOTEMPTY,
+            _ => Errno::INVAL,
+        };
+        let (entry, top) = self.deputy.may_name(&state, self.existing_entry(named, for_dots)?)?;
         let is_last_name =
             || self.deputy.child(&entry).is_ok_and(|it| it.status.st_nlink == 1 || it.kind().is_dir());
         let claim = (top == entry.folder.path && is_last_name())
@@ -71,8 +76,8 @@ impl Caller<'_> {
 
     pub fn rename(&self, from: &Named, to: &Named, flags: i32) -> Outcome {
         let (state, flags) = (self.deputy.state(), RenameFlags::from_bits_retain(flags as u32));
-        let (from, from_top) = self.deputy.may_name(&state, self.existing_entry(from)?)?;
-        let (to, top) = self.deputy.may_name(&state, self.find_entry(to)?)?;
+        let (from, from_top) = self.deputy.may_name(&state, self.existing_entry(from, Errno::BUSY)?)?;
+        let (to, top) = self.deputy.may_name(&state, self.find_entry(to, Errno::BUSY)?)?;
         if from_top != top {
             return Err(Errno::XDEV);
         }
@@ -87,10 +92,8 @@ impl Caller<'_> {
     }
 
     /// That a name is missing comes before any refusal, since `rm -f` counts on it.
-    fn existing_entry(&self, named: &Named) -> Result<Entry> {
-        let entry = self
-            .find_entry(named)
-            .map_err(|error| if error == Errno::EXIST { Errno::INVAL } else { error })?;
+    fn existing_entry(&self, named: &Named, for_dots: Errno) -> Result<Entry> {
+        let entry = self.find_entry(named, for_dots)?;
         rustix::fs::statat(&entry.folder.handle, &entry.name, AtFlags::SYMLINK_NOFOLLOW).map(|_| entry)
     }
 
@@ -100,11 +103,12 @@ impl Caller<'_> {
         mode: i32,
         make: impl FnOnce(&Entry, Mode) -> Result<()>,
     ) -> Outcome {
-        let (state, mode) = (self.deputy.state(), self.masked(mode)?);
-        let entry = self.make(&state, named, |entry, _| make(entry, mode))?;
-        if mode.bits() & self.deputy.own_umask != 0 {
-            self.undo_own_umask(&self.deputy.child(&entry)?.handle, mode)?;
-        }
+        let make = |entry: &Entry, _: &Path| {
+            let mode = self.mode_in(&entry.folder, mode)?;
+            make(entry, mode.given)?;
+            if mode.lost.is_empty() { Ok(()) } else { mode.complete(&self.deputy.child(entry)?.handle) }
+        };
+        self.make(&self.deputy.state(), named, make)?;
         Ok(DONE)
     }
 
@@ -115,7 +119,7 @@ impl Caller<'_> {
         named: &Named,
         make: impl FnOnce(&Entry, &Path) -> Result<()>,
     ) -> Result<Entry> {
-        let entry = self.find_entry(named)?;
+        let entry = self.find_entry(named, Errno::EXIST)?;
         if rustix::fs::statat(&entry.folder.handle, &entry.name, AtFlags::SYMLINK_NOFOLLOW).is_ok() {
             return Err(Errno::EXIST);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rustix::fs::{FileType, Mode, OFlags, ResolveFlags};
-use rustix::io::{Errno, Result};
+use rustix::io::Errno;
 
 use super::areas::Area;
 use super::caller::{Caller, Named};
@@ -29,13 +29,16 @@ impl Caller<'_> {
         let mut led_on = None;
         for _ in 0..MAX_LINKS {
             let named = led_on.as_ref().unwrap_or(named);
+            if flags.contains(OFlags::CREATE) && named.path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+                return self.find_entry(named, Errno::ISDIR).and(Err(Errno::ISDIR));
+            }
             match self.find(named, how) {
                 Ok(_) if flags.contains(OFlags::CREATE | OFlags::EXCL) => return Err(Errno::EXIST),
                 Ok(node) => return self.open_existing(state, node, flags, mode),
                 Err(Errno::NOENT) if flags.contains(OFlags::CREATE) => {}
                 Err(error) => return Err(error),
             }
-            let entry = self.find_entry(named)?;
+            let entry = self.find_entry(named, Errno::EXIST)?;
             if let Ok(node) = self.deputy.child(&entry) {
                 // A link to a file that is yet to be made, or the host was quicker.
                 if follows && node.kind() == FileType::Symlink {
@@ -47,17 +50,17 @@ impl Caller<'_> {
                 continue;
             }
             let (entry, top) = self.deputy.may_name(state, entry)?;
-            let mode = self.masked(mode)?;
+            let mode = self.mode_in(&entry.folder, mode)?;
             match rustix::fs::openat(
                 &entry.folder.handle,
                 entry.spelt(),
                 flags | OFlags::EXCL | OFlags::CLOEXEC,
-                mode,
+                mode.given,
             ) {
                 Err(Errno::EXIST) => {}
                 made => {
                     let file = made?;
-                    self.undo_own_umask(&file, mode)?;
+                    mode.complete(&file)?;
                     return self.deputy.claim(state, &entry, &top).map(|()| handed(file, flags));
                 }
             }
@@ -105,6 +108,7 @@ impl Caller<'_> {
         let is_own_process =
             area.is_some_and(|(_, it)| *it == Area::Processes) && process_of(&node.path).is_some();
         let node = match node.kind() {
+            FileType::Symlink if flags.contains(OFlags::DIRECTORY) => return Err(Errno::NOTDIR),
             FileType::Symlink => return Err(Errno::LOOP),
             FileType::Directory if flags.contains(OFlags::CREATE) => return Err(Errno::ISDIR),
             kind if writes
@@ -123,8 +127,9 @@ impl Caller<'_> {
         if node.kind() == FileType::Fifo && !flags.contains(OFlags::NONBLOCK) {
             return Ok(Answer::Later(Box::new(move |caller| caller.open_pipe(&node, plain))));
         }
-        let mode = if flags.contains(OFlags::TMPFILE) { self.masked(mode)? } else { Mode::empty() };
-        let file = deputy.reopen(&node.handle, plain, mode)?;
+        let mode = flags.contains(OFlags::TMPFILE).then(|| self.mode_in(&node, mode)).transpose()?;
+        let file = deputy.reopen(&node.handle, plain, mode.map_or(Mode::empty(), |it| it.given))?;
+        mode.map(|it| it.complete(&file)).transpose()?;
         if node.kind() == FileType::CharacterDevice && node.path.ends_with("ptmx") {
             let terminal = rustix::pty::ptsname(&file, Vec::new())?;
             state.passed.add_terminal(handle::open(terminal).map_err(errno)?.into());
@@ -180,19 +185,6 @@ impl Caller<'_> {
             return self.write(result, &status).map(|()| DONE);
         }
         Ok(Answer::GoOn)
-    }
-
-    pub fn masked(&self, mode: i32) -> Result<Mode> {
-        Ok(Mode::from_raw_mode(mode as u32 & 0o7777 & !self.umask()?))
-    }
-
-    /// The kernel has also applied the realm process's own mask.
-    pub fn undo_own_umask(&self, made: &OwnedFd, mode: Mode) -> Result<()> {
-        if mode.bits() & self.deputy.own_umask == 0 {
-            return Ok(());
-        }
-        let kept = Mode::from_raw_mode(rustix::fs::fstat(made)?.st_mode);
-        rustix::fs::chmod(handle::path_of(made), kept | mode)
     }
 }
 

@@ -8,6 +8,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::Mode;
 use rustix::io::{Errno, Result};
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
 
@@ -84,8 +85,10 @@ impl Caller<'_> {
             & (SocketFlags::CLOEXEC | SocketFlags::NONBLOCK);
         let kind = self.int(1) & !(flags.bits() as i32);
         let made = match (self.int(0), kind, self.int(2)) {
-            (libc::AF_UNIX, libc::SOCK_SEQPACKET | libc::SOCK_DGRAM, 0) => SocketType::SEQPACKET,
-            (libc::AF_UNIX, libc::SOCK_STREAM, 0)
+            (libc::AF_UNIX, libc::SOCK_SEQPACKET | libc::SOCK_DGRAM, 0 | libc::PF_UNIX) => {
+                SocketType::SEQPACKET
+            }
+            (libc::AF_UNIX, libc::SOCK_STREAM, 0 | libc::PF_UNIX)
             | (libc::AF_INET | libc::AF_INET6, libc::SOCK_STREAM, 0 | libc::IPPROTO_TCP) => {
                 SocketType::STREAM
             }
@@ -110,9 +113,13 @@ impl Caller<'_> {
         let (state, inode) = (&mut *self.deputy.state(), self.socket_inode()?);
         // Netlink. A socket that is swapped in gains nothing, since only one that was bound here may listen.
         if state.sockets.position(inode).is_none() {
-            return Ok(Answer::GoOn);
+            return state.sockets.name(inode, End::Near).map_or(Ok(Answer::GoOn), |_| Err(Errno::INVAL));
         }
-        let asked = self.address_bytes()?;
+        let mut asked = self.address_bytes()?;
+        // For a bare family the kernel would choose an abstract name of five hex digits.
+        if asked == (libc::AF_UNIX as u16).to_ne_bytes() {
+            asked.extend(format!("\0{:05x}", inode & 0xfffff).bytes());
+        }
         match self.bind_held(state, inode, asked.clone()) {
             Err(Errno::ADDRINUSE) => {
                 self.drop_closed(&mut state.sockets)?;
@@ -140,13 +147,16 @@ impl Caller<'_> {
                 let made = self.make(state, &Named { folder: libc::AT_FDCWD, path }, |entry, _| {
                     rustix::net::bind(
                         socket,
-                        &SocketAddrUnix::new(handle::path_of(&entry.folder.handle).join(&entry.name))?,
+                        &SocketAddrUnix::new(handle::path_of(&entry.folder.handle).join(entry.spelt()))?,
                     )
                 });
                 let file = self
                     .deputy
                     .child(&made.map_err(|it| if it == Errno::EXIST { Errno::ADDRINUSE } else { it })?)?;
-                rustix::fs::chmod(handle::path_of(&file.handle), self.masked(0o777)?)?;
+                rustix::fs::chmod(
+                    handle::path_of(&file.handle),
+                    Mode::from_raw_mode(0o777 & !self.umask()?),
+                )?;
                 state.sockets.files.insert((file.status.st_dev, file.status.st_ino), birth(&file.handle));
             }
         }
@@ -171,7 +181,8 @@ impl Caller<'_> {
     pub fn listen(&self) -> Outcome {
         let (state, inode) = (&mut *self.deputy.state(), self.socket_inode()?);
         let Some(position) = state.sockets.position(inode) else {
-            return state.sockets.name(inode, End::Near).map(|_| DONE).ok_or(Errno::INVAL);
+            let has = |end| state.sockets.name(inode, end).is_some();
+            return if has(End::Near) && !has(End::Far) { Ok(DONE) } else { Err(Errno::INVAL) };
         };
         let Held { family, is_bound, .. } = state.sockets.held[position];
         if !is_bound {

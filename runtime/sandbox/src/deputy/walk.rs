@@ -141,15 +141,15 @@ impl Caller<'_> {
         Ok(reached)
     }
 
-    /// Everything but the last name is followed.
-    pub fn find_entry(&self, named: &Named) -> Result<Entry> {
+    /// Everything but the last name is followed. Each call has its own error for a last name of `.` or `..`.
+    pub fn find_entry(&self, named: &Named, for_dots: Errno) -> Result<Entry> {
         let whole = named.path.as_os_str().as_bytes();
         let end = whole.iter().rposition(|byte| *byte != b'/').map_or(0, |last| last + 1);
         let (folder, name) =
             whole[..end].split_at(memchr::memrchr(b'/', &whole[..end]).map_or(0, |slash| slash + 1));
         match name {
             _ if whole.is_empty() => return Err(Errno::NOENT),
-            b"" | b"." | b".." => return Err(self.find(named, 0).err().unwrap_or(Errno::EXIST)),
+            b"" | b"." | b".." => return Err(self.find(named, 0).err().unwrap_or(for_dots)),
             _ => {}
         }
         let folder = Named { folder: named.folder, path: OsStr::from_bytes(folder).into() };

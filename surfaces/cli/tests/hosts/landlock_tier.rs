@@ -150,3 +150,15 @@ fn nothing_outlives_the_realm_process_or_its_supervisor() {
         eventually("it is gone", || sleepers(&sleep) == 0);
     }
 }
+
+#[test]
+fn calls_give_what_the_kernel_gives() {
+    let fixture = Fixture::new();
+    fixture.set_policy("namespaces = false");
+    fixture.write("kernel.py", include_str!("kernel.py"));
+    let (outside, inside) =
+        (fixture.host("python3 kernel.py"), fixture.exec("python3 kernel.py").succeeded());
+    let differences: Vec<_> =
+        outside.lines().zip(inside.lines()).filter(|(one, other)| one != other).collect();
+    assert!(differences.is_empty() && outside.len() == inside.len(), "{differences:#?}");
+}
