@@ -80,7 +80,7 @@ fn tier(layout: &Layout, strength: &Strength) -> Check {
         Tier::Namespaces => (format!("namespaces, {kernel}{}", gaps::footnote(layout, strength)), None),
         Tier::Landlock(why) => {
             let fix = policy::means(layout).namespaces.then(|| Step::UserNamespace.fix());
-            (format!("{kernel}{}: {why}", gaps::footnote(layout, strength)), fix)
+            (format!("{kernel}{}. The cause: {why}", gaps::footnote(layout, strength)), fix)
         }
     };
     Check { name: "tier", ok: true, detail, fix }

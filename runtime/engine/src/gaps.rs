@@ -6,6 +6,11 @@ use realm_sandbox::{Gap, Layout, Strength, Tier};
 
 use crate::policy;
 
+/// These hold on every such host, so they need no accepting, as a [`Gap`] does.
+const WITHOUT_NAMESPACES: &str = "; it has no namespaces, and runs on Landlock and seccomp, so /tmp is the host's, hidden \
+    files and host processes can be detected, host programs can reach commands' servers, and there is no UDP \
+    or System V memory";
+
 /// Why the realm is degraded, if any gap is not accepted.
 pub fn unaccepted(layout: &Layout, strength: &Strength) -> Option<String> {
     let accepted = if strength.gaps.is_empty() { BTreeSet::new() } else { policy::accepted_gaps(layout) };
@@ -24,7 +29,7 @@ pub fn unaccepted(layout: &Layout, strength: &Strength) -> Option<String> {
 pub fn footnote(layout: &Layout, strength: &Strength) -> String {
     let mut text = String::new();
     if strength.tier != Tier::Namespaces {
-        text += "; it has no namespaces, and runs on Landlock and seccomp";
+        text += WITHOUT_NAMESPACES;
     }
     let accepted: Vec<_> =
         strength.gaps.intersection(&policy::accepted_gaps(layout)).map(Gap::to_string).collect();

@@ -38,6 +38,9 @@ fn the_status_names_the_tier_and_doctor_the_way_to_namespaces() {
     ] {
         assert!(seen.contains(part), "{seen}");
     }
+    for difference in ["/tmp is the host's", "can be detected", "no UDP"] {
+        assert_eq!(seen.matches(difference).count(), 2, "{seen}");
+    }
 }
 
 #[test]
