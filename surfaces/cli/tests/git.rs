@@ -198,3 +198,81 @@ fn a_repository_at_the_top_can_be_deleted_whole_only_if_a_command_made_it() {
     fixture.exec("rm -rf .git");
     assert!(fixture.exists(".git/config"));
 }
+
+#[test]
+fn a_subfolder_is_told_of_its_repository_and_may_be_granted_a_look() {
+    for (policy, place) in [("", "main"), ("namespaces = false", "main"), ("", "linked")] {
+        let fixture = repository();
+        fixture.set_policy(policy);
+        fixture.host(
+            "mkdir sub; echo one > sub/b; echo '*.log' > .gitignore; git add .; git commit -qm two
+             git remote add origin https://me:private@example.test/r; mv ~/project ~/main; mkdir ~/project
+             git -C ~/main worktree add -q ~/linked",
+        );
+        let realm = |words: &str| {
+            fixture.host(&format!("cd ~/{place}/sub; $REALM --workspace . {words} 2>&1 || echo failed"))
+        };
+        fixture
+            .host(&format!("cd ~/{place}; echo private | tee a .env sub/.env sub/x.log; echo two >> sub/b"));
+        let top = fixture.home.join(place);
+        let told = realm("exec -- git status");
+        assert!(told.contains(&format!("`realm allow read {}/.git`", top.display())), "{told}");
+
+        realm("allow read ../.git");
+        assert_eq!(
+            realm("exec -- sh -c 'git status -suno .; git log --format=%s .; git diff . | tail -1'"),
+            " M b\ntwo\n+two\n"
+        );
+        assert!(!realm("exec -- git status -s .").contains("x.log"));
+        let all = realm("exec -- sh -c 'git diff; git remote -v; cat ../a ../.env .env ~/main/.git/config'");
+        assert!(all.contains("example.test") && !all.contains("private"), "{all}");
+        let told = realm("exec -- git commit -qam three");
+        assert!(told.contains("to commit, make") && !told.contains("realm allow"), "{told}");
+
+        realm("revoke read ../.git");
+        assert!(realm("exec -- git log").ends_with("failed\n"));
+        realm("down");
+    }
+}
+
+#[test]
+fn a_submodule_with_a_sparse_checkout_gets_its_repository() {
+    let fixture = repository();
+    fixture.host(
+        "mv ~/project ~/library; git init -q ~/main; cd ~/main
+         git -c protocol.file.allow=always submodule -q add ~/library sub; git -C sub sparse-checkout init
+         mkdir ~/project; cd sub; grep -q worktree.= ../.git/modules/sub/config.worktree
+         trap '$REALM down' EXIT; $REALM exec -- git subject",
+    );
+}
+
+#[test]
+fn a_repository_that_does_not_point_back_is_named_with_its_grant() {
+    let fixture = Fixture::new();
+    fixture.host("git init -q --separate-git-dir ~/apart");
+    let told = fixture.exec("git status").stderr;
+    assert!(told.contains(&format!("`realm allow write {}/apart`", fixture.home.display())), "{told}");
+    fixture.host("$REALM allow write ~/apart; $REALM exec -- git status");
+}
+
+#[test]
+fn hooks_are_protected_however_the_config_names_them() {
+    for setting in [
+        "git config core.hooksPath '~/project/hooks'",
+        "git config --global core.hooksPath ~/project/hooks",
+        "git config include.path ../shared; git config -f shared core.hooksPath hooks",
+        "git config include.path '~/project/shared'; git config -f shared include.path more; git config -f more core.hooksPath hooks",
+    ] {
+        let fixture = repository();
+        fixture.host(&format!("mkdir hooks; {setting}"));
+        fixture.exec("touch hooks/pre-commit ran");
+        assert!(fixture.exists("ran") && !fixture.exists("hooks/pre-commit"), "{setting}");
+    }
+}
+
+#[test]
+fn a_tracked_secret_is_found_in_a_split_index() {
+    let fixture = repository();
+    fixture.host("echo K=tracked > .env; git add .; git commit -qm env; git update-index --split-index; echo K=private > .env");
+    assert_eq!(quietly(&fixture, "git status --porcelain; cat .env"), "K=tracked\n");
+}

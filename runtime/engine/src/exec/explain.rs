@@ -28,6 +28,7 @@ enum Error {
     Forbidden,
     ReadOnly,
     Refused,
+    NoRepository,
 }
 
 #[rustfmt::skip]
@@ -36,6 +37,7 @@ const MESSAGES: &[(&str, Error)] = &[
     ("permission denied", Error::Forbidden), ("eacces", Error::Forbidden),
     ("read-only file system", Error::ReadOnly), ("resource busy", Error::ReadOnly),
     ("connection refused", Error::Refused), ("econnrefused", Error::Refused), ("failed to connect", Error::Refused),
+    ("not a git repository", Error::NoRepository),
 ];
 
 pub fn annotate(reply: &mut ExecReply, aftermath: Aftermath, messages: &str, cwd: &Path, files: &Files<'_>) {
@@ -46,6 +48,7 @@ pub fn annotate(reply: &mut ExecReply, aftermath: Aftermath, messages: &str, cwd
     for (line, error) in messages.lines().filter_map(|line| Some((line, error_in(line)?))).take(MAX_LINES) {
         denials.extend(match error {
             Error::Refused => closed_port(line, files),
+            Error::NoRepository => files.view().missing_repository(),
             _ => paths_in(line)
                 .find_map(|path| refused_path(files.view(), &as_meant(cwd.join(path)), error, &attempts)),
         });

@@ -63,12 +63,14 @@ impl Context {
 
     pub fn command(&self, argv: Vec<OsString>, cwd: PathBuf) -> Command {
         let mut env = self.env.clone();
+        let files = self.files();
         env.extend(
-            self.files()
-                .grants
-                .values(Kind::Env)
-                .filter_map(|name| Some((name.into(), self.variable(name)?))),
+            files.grants.values(Kind::Env).filter_map(|name| Some((name.into(), self.variable(name)?))),
         );
+        // On its way up to a granted repository, git would stop at the workspace's mount.
+        if files.grants.values(Kind::Read).any(|path| path.ends_with("/.git")) {
+            env.insert("GIT_DISCOVERY_ACROSS_FILESYSTEM".into(), "1".into());
+        }
         env.insert("PWD".into(), cwd.clone().into());
         env.insert(WORKSPACE_VARIABLE.into(), self.layout.workspace.clone().into());
         Command { argv, cwd, env, umask: self.umask }

@@ -81,7 +81,8 @@ fn value(characters: &mut Characters<'_>) -> Option<String> {
     while let Some((_, character)) = characters.next_if(|(_, it)| *it != '\n') {
         match character {
             '#' | ';' if !is_quoted => skip_line(characters),
-            ' ' | '\t' | '\r' if !is_quoted => value.push(character),
+            // Also after empty quotes or a joined line, a value does not start with a blank.
+            ' ' | '\t' | '\r' if !is_quoted => value.extend(Some(character).filter(|_| !value.is_empty())),
             _ => {
                 match character {
                     '"' => is_quoted = !is_quoted,
@@ -97,7 +98,7 @@ fn value(characters: &mut Characters<'_>) -> Option<String> {
 }
 
 fn escaped(characters: &mut Characters<'_>) -> Option<Option<char>> {
-    match characters.next()?.1 {
+    match characters.next().map_or('\n', |(_, it)| it) {
         '\n' => Some(None),
         '\r' => characters.next_if(|(_, it)| *it == '\n').map(|_| None),
         'n' => Some(Some('\n')),
@@ -106,6 +107,10 @@ fn escaped(characters: &mut Characters<'_>) -> Option<Option<char>> {
         same @ ('\\' | '"') => Some(Some(same)),
         _ => None,
     }
+}
+
+pub fn is_include(key: &str) -> bool {
+    key == "include.path" || key.starts_with("includeif.") && key.ends_with(".path")
 }
 
 /// A config as commands see it, line for line. Signing is off there, since no key comes in.
@@ -127,7 +132,7 @@ pub fn shown(text: &str) -> Vec<String> {
 /// Signing needs a key, and a header of any name may be a login.
 pub fn is_for_the_host(line: &str) -> bool {
     let line = line.trim_start().to_ascii_lowercase();
-    ["gpgsign", "extraheader"].iter().any(|name| line.starts_with(name))
+    ["gpgsign", "forcesignannotated", "extraheader"].iter().any(|name| line.starts_with(name))
 }
 
 /// Each line with those that a backslash joins to it, since git refuses a file that has only some of them.
@@ -183,6 +188,7 @@ mod tests {
             "[user]name=a[core]\n[a \"B\\\"]\"] k = \" x#\" y \\\n z\n[old.Style]\nk=\\t\n",
             "[user]\nname = a \\\n[core]\nfsmonitor = hidden\n# comment \\\n[core] pager = seen # \\\neditor = too",
             "[user]\nname = a\r[core]\rpager = b\n",
+            "[submodule \"s\"]\nupdate = \"\" !x\nurl = \\\n\t-x\nbranch = a\\",
         ] {
             assert_eq!(as_realm_reads(text), Some(as_git_reads(text).unwrap()), "{text:?}");
         }
@@ -205,7 +211,7 @@ mod tests {
     #[rustfmt::skip]
     const PIECES: &[&str] = &[
         "\n[core]", "\n[a \"b\"]", "\n[a.B]", "\nk = v", "\n\tPager=", "\nflag", "x", " ", "\t", "\r", "\r\n", "\n", "\"",
-        "\" \"", "\\", "\\\n", "\\\r\n", "\\n", "\\\"", "#", ";", "=", "[", "]", "\u{b}", "\u{c}", "é", "\u{feff}", "\0",
+        "\" \"", "\"\"", "\\", "\\\n", "\\\r\n", "\\n", "\\\"", "#", ";", "=", "[", "]", "\u{b}", "\u{c}", "é", "\u{feff}", "\0",
     ];
 
     proptest! {

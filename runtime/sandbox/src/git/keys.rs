@@ -9,18 +9,22 @@ const ALLOWED: &[(&str, bool, &[&str])] = &[
         "repositoryformatversion", "filemode", "bare", "logallrefupdates", "ignorecase", "precomposeunicode",
         "symlinks", "autocrlf", "eol", "safecrlf", "quotepath", "sparsecheckout", "sparsecheckoutcone", "commentchar",
         "whitespace", "abbrev", "compression", "untrackedcache", "preloadindex", "longpaths", "trustctime",
-        "checkstat", "commitgraph", "multipackindex", "worktree",
+        "checkstat", "commitgraph", "multipackindex", "splitindex", "worktree",
     ]),
     ("extensions", false, &["objectformat", "refstorage", "worktreeconfig", "relativeworktrees"]),
     ("user", false, &["name", "email", "useconfigonly"]),
     ("author", false, &["name", "email"]),
     ("committer", false, &["name", "email"]),
-    ("remote", true, &["url", "pushurl", "fetch", "push", "mirror", "prune", "tagopt", "promisor", "partialclonefilter", "gh-resolved"]),
+    ("remote", true, &[
+        "url", "pushurl", "fetch", "push", "mirror", "prune", "tagopt", "promisor", "partialclonefilter", "gh-resolved",
+        "prunetags", "followremotehead", "skipfetchall", "skipdefaultupdate",
+    ]),
     ("remote", false, &["pushdefault"]),
-    ("branch", true, &["remote", "pushremote", "merge", "rebase", "description"]),
+    ("branch", true, &["remote", "pushremote", "merge", "rebase", "description", "gh-merge-base", "vscode-merge-base"]),
     ("branch", false, &["autosetupmerge", "autosetuprebase", "sort"]),
-    ("submodule", true, &["url", "active", "branch", "ignore", "update", "shallow"]),
+    ("submodule", true, &["url", "active", "branch", "ignore", "update", "shallow", "fetchrecursesubmodules"]),
     ("submodule", false, &["active", "recurse"]),
+    ("feature", false, &["manyfiles"]),
     ("init", false, &["defaultbranch"]),
     ("index", false, &["sparse", "version"]),
     ("checkout", false, &["defaultremote"]),
@@ -67,6 +71,8 @@ pub fn is_allowed(Entry { key, value, .. }: &Entry, is_inside: impl Fn(&str) -> 
         (_, "url" | "pushurl" | "remote" | "pushremote" | "pushdefault" | "defaultremote") => {
             !value.starts_with('-') && !value.split('/').next().is_some_and(|start| start.contains("::"))
         }
+        // A longer form names the folder in which the references are kept.
+        (_, "refstorage") => ["files", "reftable"].contains(&value.as_str()),
         (_, "update") => !value.starts_with('!'),
         _ => true,
     }
@@ -88,6 +94,8 @@ mod tests {
             "branch.a.b.merge=x",
             "remote.o.url=git@example.test:r",
             "alias.st=status -s",
+            "extensions.refstorage=reftable",
+            "remote.o.followremotehead=never",
             "push.recursesubmodules=check",
             "core.worktree=../inside",
         ] {
@@ -110,6 +118,7 @@ mod tests {
             "alias.a=log --output=x",
             "diff.x.algorithm=x",
             "credential.helper=x",
+            "extensions.refstorage=files:///elsewhere",
         ] {
             assert!(!allows(entry), "{entry}");
         }

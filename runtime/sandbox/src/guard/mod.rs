@@ -173,6 +173,9 @@ impl Guard {
                 .iter()
                 .any(|path| self.found.controls.contains(path) || self.is_repository(path));
         }
+        if self.needs_audit && !self.is_writable {
+            self.show_configs(round)?;
+        }
         if std::mem::take(&mut self.needs_audit) && self.is_writable {
             found_any = true;
             self.audit_repositories(round)

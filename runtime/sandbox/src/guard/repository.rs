@@ -55,6 +55,20 @@ impl Guard {
         Ok(())
     }
 
+    /// Where commands cannot write, all that a repository needs is to keep its credentials.
+    pub(super) fn show_configs(&mut self, round: &mut Round<'_>) -> io::Result<()> {
+        let found: Vec<_> =
+            self.found.repositories.iter().filter(|it| self.is_repository(it)).cloned().collect();
+        for folder in found {
+            for file in ["config", "config.worktree"].map(|name| folder.join(name)) {
+                if self.root.metadata(&file).is_some() && !self.is_granted(round, Kind::Read, &file) {
+                    self.show_config(round, &folder, &file)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn is_repository(&self, folder: &Path) -> bool {
         let has = |name| self.root.metadata(&folder.join(name)).is_some();
         self.found.repositories.contains(folder) && (has("commondir") || has("objects") && has("refs"))
@@ -159,18 +173,29 @@ impl Guard {
         if let Some(hooks) = round.hooks_path {
             self.assign(round, &worktree, hooks, Role::Control);
         }
-        for config::Entry { key, value, .. } in &entries {
-            let target = Path::new(value);
-            if key == "core.hookspath" {
-                // Husky's hooks run the scripts in the folder above them.
-                let hooks =
-                    if target.ends_with(".husky/_") { target.parent().unwrap_or(target) } else { target };
-                self.assign(round, &worktree, hooks, Role::Control);
-            } else if key == "core.excludesfile" {
-                let file = self.root.absolute(&worktree, target);
-                self.found.ignore_files.extend(file.strip_prefix(&self.root.path).map(Path::to_owned));
-            } else if key.starts_with("include") && key.ends_with(".path") {
-                self.assign(round, folder, target, Role::Control);
+        let (mut pending, mut included) = (vec![(folder.to_owned(), entries)], BTreeSet::new());
+        while let Some((folder, entries)) = pending.pop() {
+            for config::Entry { key, value, .. } in &entries {
+                let target = &*round.layout.named_path(value);
+                let inside = |folder| {
+                    self.root.absolute(folder, target).strip_prefix(&self.root.path).map(Path::to_owned).ok()
+                };
+                if key == "core.hookspath" {
+                    // Husky's hooks run the scripts in the folder above them.
+                    let hooks =
+                        if target.ends_with(".husky/_") { target.parent().unwrap_or(target) } else { target };
+                    self.assign(round, &worktree, hooks, Role::Control);
+                } else if key == "core.excludesfile" {
+                    self.found.ignore_files.extend(inside(&worktree));
+                } else if config::is_include(key)
+                    && let Some(file) = inside(&folder).filter(|it| included.insert(it.clone()))
+                {
+                    self.assign(round, &folder, target, Role::Control);
+                    self.tree.watch_content(&self.root, &file);
+                    let entries =
+                        self.root.read(&file).and_then(|it| config::parse(&String::from_utf8_lossy(&it)));
+                    pending.extend(file.parent().map(Path::to_owned).zip(entries));
+                }
             }
         }
         self.want_stand_in(round.layout, path, config::shown(&text).concat().as_bytes())

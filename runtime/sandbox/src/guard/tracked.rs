@@ -58,8 +58,7 @@ impl Guard {
 
     /// Spares the usual repository, whose secrets are not tracked, a run of git.
     fn may_track(&self, worktree: &Path, files: &[PathBuf]) -> bool {
-        let index = self.root.read_up_to(&worktree.join(".git/index"), MAX_INDEX_BYTES);
-        let Some(index) = index.filter(|it| has_whole_paths(it)) else {
+        let Some(index) = whole_index(&self.root, worktree) else {
             return true;
         };
         let names: BTreeSet<_> = files.iter().filter_map(|file| file.file_name()).collect();
@@ -95,17 +94,19 @@ impl Guard {
     }
 }
 
-/// Up to version 3.
-fn has_whole_paths(index: &[u8]) -> bool {
-    matches!(index.get(..8), Some(b"DIRC\0\0\0\x02" | b"DIRC\0\0\0\x03"))
+/// If it has every path, and each in full: up to version 3, and unless it is split.
+fn whole_index(root: &Root, worktree: &Path) -> Option<Vec<u8>> {
+    let index = root.read_up_to(&worktree.join(".git/index"), MAX_INDEX_BYTES)?;
+    let is_split =
+        root.names_in(&worktree.join(".git")).iter().any(|it| it.as_bytes().starts_with(b"sharedindex."));
+    (matches!(index.get(..8), Some(b"DIRC\0\0\0\x02" | b"DIRC\0\0\0\x03")) && !is_split).then_some(index)
 }
 
 /// Whether the repository at the top, or a submodule, may have a credential-shaped name in its index.
 pub(crate) fn may_track_secrets(workspace: &Path) -> bool {
     let root = handle::open("/").and_then(|top| Root::new(workspace, top.as_fd(), None));
     let Ok(root) = root else { return true };
-    let index = root.read_up_to(Path::new(".git/index"), MAX_INDEX_BYTES);
-    let Some(index) = index.filter(|it| has_whole_paths(it)) else {
+    let Some(index) = whole_index(&root, Path::new("")) else {
         return root.metadata(Path::new(".git")).is_some();
     };
     // A path ends in a zero, and follows its length, which has a zero for a first byte unless it is very long.

@@ -64,6 +64,9 @@ impl View {
                     None => Ok(()),
                 }
             }
+            Some(Source::Granted { .. }) if let Some(denial) = self.change_of_enclosing_repository(&path) => {
+                Err(denial)
+            }
             Some(Source::Cache { .. } | Source::Settings { .. }) if kind == Kind::Read => Ok(()),
             Some(Source::Device | Source::Terminals | Source::SharedMemory | Source::Processes) => Ok(()),
             Some(

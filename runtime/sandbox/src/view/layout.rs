@@ -35,6 +35,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// A path as a settings file names it, with `~/` expanded.
+    pub(crate) fn named_path(&self, value: &str) -> PathBuf {
+        value.strip_prefix("~/").map_or_else(|| value.into(), |rest| self.home.join(rest))
+    }
+
     pub fn output(&self) -> PathBuf {
         self.run().join("output")
     }

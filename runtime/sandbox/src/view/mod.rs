@@ -9,6 +9,7 @@ mod home;
 mod judge;
 mod layout;
 mod place;
+mod repository;
 mod resolve;
 mod search_path;
 mod settings;
@@ -41,7 +42,7 @@ pub struct View {
     grants: Grants,
     /// Where the user's git finds the patterns that it ignores everywhere.
     ignore_file: PathBuf,
-    /// The user's `core.hooksPath`, if it is relative and so lies in each worktree.
+    /// The user's `core.hooksPath`, if it lies in the workspace. A relative one lies in each worktree.
     pub(crate) hooks_path: Option<PathBuf>,
     /// Sorted, so a mount comes after the one that it lies on.
     mounts: BTreeMap<PathBuf, Source>,
@@ -71,6 +72,7 @@ impl View {
         view.add_search_path(env);
         view.add_outside_repository();
         view.add_granted();
+        view.add_enclosing_repository();
         view.add_extras();
         view.hide_private();
         view

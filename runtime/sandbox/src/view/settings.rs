@@ -44,18 +44,13 @@ impl View {
         Some(text)
     }
 
-    /// A path as a settings file names it, with `~/` expanded.
-    pub(super) fn named_path(&self, value: &str) -> PathBuf {
-        value.strip_prefix("~/").map_or_else(|| value.into(), |rest| self.layout.home.join(rest))
-    }
-
     fn show_certificates(&mut self, value: &str) {
         let is_public = |file: &PathBuf| {
             file.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_SETTINGS_BYTES)
                 && !Suspect::PEM.is_credential(|| std::fs::read(file).ok())
         };
         if let Some(file) =
-            self.location(self.named_path(value)).filter(|it| !self.reveals(it)).filter(is_public)
+            self.location(self.layout.named_path(value)).filter(|it| !self.reveals(it)).filter(is_public)
         {
             self.show(&file);
         }
