@@ -2,12 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Code, Refusal, Tool};
+use crate::{Code, Refusal, Tool, os_path};
+
+const MAX_EDITS: usize = 1000;
+/// The most that the kernel takes for one argument or variable, and under any `ulimit` for all of them.
+const MAX_WORD_BYTES: usize = (128 << 10) - 1;
+const MAX_COMMAND_BYTES: usize = 6 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -23,25 +29,62 @@ pub enum Call {
 impl Call {
     /// Checks a call as it came off the wire: a map with one key, the tool's name.
     pub fn parse(call: &Value) -> Result<Self, Refusal> {
-        let invalid = |message: String| Refusal::new(Code::SchemaInvalid, message);
         // Serde would also fill a struct from an array, which the published schemas do not allow.
         if !call.as_object().is_some_and(|map| map.len() == 1 && map.values().all(Value::is_object)) {
-            return Err(invalid(
-                "a call is a map with one key, the tool's name, whose value is a map".into(),
+            return Err(Refusal::of_schema(
+                "a call is a map with one key, the tool's name, whose value is a map",
             ));
         }
         if call["write"]["edits"].as_array().is_some_and(|edits| !edits.iter().all(Value::is_object)) {
-            return Err(invalid("write.edits: each edit is a map of `old` and `new`".into()));
+            return Err(Refusal::of_schema("write.edits: each edit is a map of `old` and `new`"));
         }
-        let call: Self =
-            serde_path_to_error::deserialize(call).map_err(|error| invalid(error.to_string()))?;
+        let mut call: Self = serde_path_to_error::deserialize(call).map_err(Refusal::of_schema)?;
+        call.check_size().map_err(|problem| Refusal::new(Code::LimitExceeded, problem))?;
         match &call {
             Self::Exec(args) => args.check(),
             Self::Write(args) => args.check(),
             _ => Ok(()),
         }
-        .map_err(|problem| invalid(format!("{}: {problem}", call.tool().name())))?;
+        .map_err(|problem| Refusal::of_schema(format!("{}: {problem}", call.tool().name())))?;
+        if let Self::Exec(ExecArgs { script: Some(script), .. }) = &mut call {
+            *script = as_bash_takes_it(script);
+        }
         Ok(call)
+    }
+
+    /// With `~` expanded in its path.
+    pub fn at_home(mut self, home: &Path) -> Self {
+        if let Some(path) = self.path() {
+            *path = os_path::at_home(Path::new(path), home).to_string_lossy().into();
+        }
+        self
+    }
+
+    fn path(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Exec(ExecArgs { cwd: path, .. }) | Self::List(ListArgs { path, .. }) => path.as_mut(),
+            Self::Read(ReadArgs { path, .. }) | Self::Write(WriteArgs { path, .. }) => Some(path),
+            Self::Status(_) | Self::Retry(_) => None,
+        }
+    }
+
+    /// Before the rules, the audit log and the checkpoint spend anything on it.
+    fn check_size(&mut self) -> Result<(), String> {
+        if self.path().is_some_and(|path| path.len() > os_path::MAX_BYTES) {
+            return Err(format!("a path has at most {} bytes", os_path::MAX_BYTES));
+        }
+        match self {
+            Self::Write(WriteArgs { edits: Some(edits), .. }) if edits.len() > MAX_EDITS => {
+                Err(format!("one call takes at most {MAX_EDITS} edits"))
+            }
+            Self::Exec(args) if args.word_lengths().any(|length| length > MAX_WORD_BYTES) => Err(format!(
+                "an argument or a variable has at most {MAX_WORD_BYTES} bytes; use `stdin` or a file"
+            )),
+            Self::Exec(args) if args.word_lengths().sum::<usize>() > MAX_COMMAND_BYTES => {
+                Err(format!("`argv` and `env` have at most {} MiB together", MAX_COMMAND_BYTES >> 20))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn tool(&self) -> Tool {
@@ -75,7 +118,23 @@ pub struct ExecArgs {
     pub background: Option<bool>,
 }
 
+/// Bash takes a byte order mark and a carriage return for parts of words. A CRLF is data, and stays, if other lines
+/// end in LF alone or if the first one stands in quotes.
+fn as_bash_takes_it(script: &str) -> String {
+    let script = script.trim_start_matches('\u{feff}');
+    let first = script.lines().next().unwrap_or_default();
+    let ends_unquoted =
+        first.starts_with('#') || ['"', '\''].iter().all(|it| first.matches(*it).count() % 2 == 0);
+    let is_crlf = script.match_indices('\n').all(|(at, _)| script[..at].ends_with('\r'));
+    if is_crlf && ends_unquoted { script.replace("\r\n", "\n") } else { script.into() }
+}
+
 impl ExecArgs {
+    fn word_lengths(&self) -> impl Iterator<Item = usize> {
+        let variables = self.env.iter().flatten().map(|(name, value)| name.len() + "=".len() + value.len());
+        self.argv.iter().flatten().map(String::len).chain(variables)
+    }
+
     fn check(&self) -> Result<(), &'static str> {
         let mut names = self.env.iter().flat_map(BTreeMap::keys);
         let values = self.env.iter().flat_map(BTreeMap::values);

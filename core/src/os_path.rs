@@ -7,6 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// The kernel's own limit.
+pub const MAX_BYTES: usize = 4096;
+
+/// Expands `~`, as no shell has done for a path from a settings file or a model. `./~` names a folder of that name.
+pub fn at_home(path: &Path, home: &Path) -> PathBuf {
+    path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))
+}
+
 pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     path.as_os_str().serialize(serializer)
 }

@@ -6,6 +6,8 @@ use std::{fmt, io};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+const KEPT_AT_EACH_END: usize = 200;
+
 /// Why a call was not carried out, or not to its end.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{code}: {message}")]
@@ -19,6 +21,16 @@ pub struct Refusal {
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), retryable: code.is_retryable() }
+    }
+
+    /// Serde quotes the faulty key or value, however long it is.
+    pub(crate) fn of_schema(error: impl fmt::Display) -> Self {
+        let mut message = error.to_string();
+        if message.len() > 2 * KEPT_AT_EACH_END {
+            let start = message.floor_char_boundary(KEPT_AT_EACH_END);
+            message.replace_range(start..message.ceil_char_boundary(message.len() - KEPT_AT_EACH_END), "…");
+        }
+        Self::new(Code::SchemaInvalid, message)
     }
 
     /// The system's refusal of something done to `path`.

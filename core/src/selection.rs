@@ -1,6 +1,7 @@
 //! The contract of context selection. Doc comments on fields are the descriptions that a model reads.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::tool::schema;
-use crate::{Code, Outcome, Refusal};
+use crate::{Code, Outcome, Refusal, os_path};
 
 pub const TOOL: &str = "select_context";
 pub const DESCRIPTION: &str = "Find the files that a task needs, before searching or reading by hand. Ranks the \
@@ -18,7 +19,7 @@ pub const DESCRIPTION: &str = "Find the files that a task needs, before searchin
 pub const BUDGETS: RangeInclusive<u32> = 10_000..=200_000;
 pub const MAX_INSTRUCTION_BYTES: usize = 1 << 20;
 const MAX_HINTS: usize = 1000;
-const MAX_HINT_BYTES: usize = 4096;
+const MAX_HINT_BYTES: usize = os_path::MAX_BYTES;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -76,12 +77,10 @@ pub enum Shown {
 impl Request {
     /// Checks the arguments as they came off the wire.
     pub fn parse(arguments: &Value) -> Result<Self, Refusal> {
-        let invalid = |message: String| Refusal::new(Code::SchemaInvalid, message);
         if !arguments.is_object() {
-            return Err(invalid("the arguments are a map".into()));
+            return Err(Refusal::of_schema("the arguments are a map"));
         }
-        let request: Self =
-            serde_path_to_error::deserialize(arguments).map_err(|error| invalid(error.to_string()))?;
+        let request: Self = serde_path_to_error::deserialize(arguments).map_err(Refusal::of_schema)?;
         let hints =
             || [&request.paths, &request.extensions, &request.exclude].into_iter().flatten().flatten();
         if request.instructions.len() > MAX_INSTRUCTION_BYTES {
@@ -91,13 +90,23 @@ impl Request {
             let message = format!("a request has at most {MAX_HINTS} hints, of {MAX_HINT_BYTES} bytes each");
             Err(Refusal::new(Code::LimitExceeded, message))
         } else if request.instructions.trim().is_empty() {
-            Err(invalid("the instructions are empty; describe the task or question".into()))
+            Err(Refusal::of_schema("the instructions are empty; describe the task or question"))
         } else if let Some(budget) = request.token_budget.filter(|it| *it != i64::from(request.budget())) {
             let (least, most) = BUDGETS.into_inner();
-            Err(invalid(format!("the token budget must be from {least} to {most}, and is {budget}")))
+            Err(Refusal::of_schema(format!(
+                "the token budget must be from {least} to {most}, and is {budget}"
+            )))
         } else {
             Ok(request)
         }
+    }
+
+    /// With `~` expanded in its hints.
+    pub fn at_home(mut self, home: &Path) -> Self {
+        for hint in [&mut self.paths, &mut self.exclude].into_iter().flatten().flatten() {
+            *hint = os_path::at_home(Path::new(hint), home).to_string_lossy().into();
+        }
+        self
     }
 
     pub fn budget(&self) -> u32 {

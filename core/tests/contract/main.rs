@@ -2,5 +2,7 @@
 
 mod adoption;
 mod calls;
+mod display;
+mod input;
 mod outcomes;
 mod schemas;

@@ -9,6 +9,7 @@ use crate::patterns::Patterns;
 
 /// Each pair of braces multiplies the work of a match.
 const MAX_BRACES: usize = 4;
+const MAX_ALTERNATIVES: usize = 1024;
 
 pub struct Hints {
     pub first: Places,
@@ -54,11 +55,14 @@ impl Places {
                 )
             })?;
             let is_anchored = hint.starts_with('/') || hint.starts_with("./");
-            let invalid =
-                |why: String| Refusal::new(Code::SchemaInvalid, format!("{hint:?} is no glob: {why}"));
-            fast_glob::validate(&name).map_err(|error| invalid(error.to_string()))?;
-            if name.matches('{').count() > MAX_BRACES {
-                return Err(invalid(format!("it has more than {MAX_BRACES} pairs of braces")));
+            fast_glob::validate(&name)
+                .map_err(|why| Refusal::new(Code::SchemaInvalid, format!("{hint:?} is no glob: {why}")))?;
+            let groups = || name.split('{').skip(1).map(|group| group.split(',').count());
+            if groups().count() > MAX_BRACES || groups().product::<usize>() > MAX_ALTERNATIVES {
+                let message = format!(
+                    "{hint:?} has more than {MAX_BRACES} pairs of braces, or {MAX_ALTERNATIVES} alternatives in all"
+                );
+                return Err(Refusal::new(Code::LimitExceeded, message));
             }
             globs.add(&[if is_anchored { "/" } else { "" }, &name].concat(), false);
             names.push((name, is_anchored));

@@ -34,9 +34,7 @@ struct Glob {
 impl Patterns {
     pub fn of_ignore_file(text: &[u8]) -> Self {
         let mut patterns = Self::default();
-        for line in
-            String::from_utf8_lossy(crate::tree::unmarked(text)).lines().filter(|it| !it.starts_with('#'))
-        {
+        for line in realm_core::encoding::decode(text).lines().filter(|it| !it.starts_with('#')) {
             let kept = line.trim_end_matches(' ');
             let line = if kept.ends_with('\\') { line.get(..=kept.len()).unwrap_or(kept) } else { kept };
             // Git has no alternatives in braces.

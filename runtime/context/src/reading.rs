@@ -66,7 +66,7 @@ impl Reader {
         let limit =
             if file.stamp.size <= MAX_WHOLE_BYTES { MAX_WHOLE_BYTES } else { file.kind.searched_bytes() };
         let (mut bytes, stamp) = tree.read(&file.path, limit)?;
-        let is_whole = bytes.len() as u64 == stamp.size;
+        let is_whole = stamp.size <= limit;
         bytes.drain(..bytes.len() - unmarked(&bytes).len());
         let (mut hits, mut pairs) = (Vec::new(), Vec::<Pair>::new());
         let mut line_ends = memchr::memchr_iter(b'\n', &bytes).peekable();

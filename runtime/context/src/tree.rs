@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use realm_core::encoding::{Utf16, decode};
 use realm_core::{Code, Refusal};
 use rustix::fs::{Mode, OFlags, ResolveFlags};
 
@@ -71,10 +72,12 @@ impl Tree<'_> {
         self.policy.admits_file(path.as_ref(), stamp.identity.1).then_some((file, stamp))
     }
 
+    /// The text of its first `limit` bytes.
     pub(crate) fn read(&self, path: &str, limit: u64) -> Option<(Vec<u8>, Stamp)> {
         let (file, stamp) = self.open_file(&self.handle, path, path)?;
         let mut bytes = Vec::new();
         read_up_to(&file, stamp.size.min(limit), &mut bytes).ok()?;
+        to_utf8(&mut bytes);
         Some((bytes, stamp))
     }
 
@@ -89,6 +92,11 @@ impl Tree<'_> {
             Ok(())
         }
     }
+}
+
+/// Tells whether it was UTF-16. Any other encoding stays as it is.
+pub(crate) fn to_utf8(bytes: &mut Vec<u8>) -> bool {
+    Utf16::marked(bytes).inspect(|_| *bytes = decode(bytes).into_owned().into()).is_some()
 }
 
 /// A file's text, without a byte order mark.

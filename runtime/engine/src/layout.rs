@@ -36,7 +36,7 @@ pub fn find(options: &Options) -> Result<Layout, LayoutError> {
         path_in("HOME").or_else(std::env::home_dir).filter(is_usable).ok_or(LayoutError::NoHome)?;
     let home = resolve_existing(&home_as_given);
 
-    let start = cwd.join(chosen.unwrap_or(cwd));
+    let start = cwd.join(realm_core::os_path::at_home(chosen.unwrap_or(cwd), &home));
     let start = start.join(".").canonicalize().map_err(|error| LayoutError::Workspace(start, error))?;
     // A repository of dotfiles in the home folder does not make all of it one project.
     let mut below_home = start.ancestors().take_while(|folder| !home.starts_with(folder));

@@ -80,7 +80,15 @@ pub fn means(layout: &Layout) -> Means {
 }
 
 pub fn undo(layout: &Layout) -> Result<realm_history::Settings, Refusal> {
-    load_file(layout).map(|policy| policy.undo)
+    let mut undo = load_file(layout)?.undo;
+    for pattern in &mut undo.exclude {
+        let path = realm_core::os_path::at_home(pattern.trim().as_ref(), &layout.home);
+        *pattern = match path.strip_prefix(&layout.workspace) {
+            Ok(inside) => format!("/{}", inside.display()),
+            Err(_) => pattern.trim().into(),
+        };
+    }
+    Ok(undo)
 }
 
 pub fn rules(layout: &Layout) -> Result<realm_rules::Settings, Refusal> {
@@ -107,14 +115,15 @@ fn load_file(layout: &Layout) -> Result<Policy, Refusal> {
 }
 
 pub fn read(path: &Path, workspace: &Path) -> io::Result<String> {
-    let metadata = path.symlink_metadata()?;
-    if metadata.is_symlink() && path.canonicalize()?.starts_with(workspace) {
-        return Err(io::Error::other("it links into the workspace, where commands could change it"));
+    if path.symlink_metadata()?.is_symlink() {
+        // A link that leads nowhere must not pass for no file, which means the defaults.
+        let target =
+            path.canonicalize().map_err(|error| io::Error::other(format!("its link is broken: {error}")))?;
+        if target.starts_with(workspace) {
+            return Err(io::Error::other("it links into the workspace, where commands could change it"));
+        }
     }
-    if metadata.len() > MAX_POLICY_BYTES {
-        return Err(io::Error::other(format!("it is larger than {MAX_POLICY_BYTES} bytes")));
-    }
-    std::fs::read_to_string(path)
+    realm_rules::read_text(path, MAX_POLICY_BYTES)
 }
 
 /// An error gives the offset of the mistake.
@@ -146,7 +155,7 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
                 return Err(wrong(&format!("{FORMAT_VERSION}, the only format that this release reads")));
             }
             "mode" => {
-                settings.mode = match value.as_str().map(str::to_ascii_lowercase).as_deref() {
+                settings.mode = match value.as_str().map(|it| it.trim().to_ascii_lowercase()).as_deref() {
                     Some("required") => Mode::Required,
                     Some("advisory") => Mode::Advisory,
                     _ => return Err(wrong(r#""required" or "advisory""#)),
@@ -156,8 +165,9 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
             "maxProcesses" => limits.processes = count()?,
             "maxMemoryMiB" => limits.memory_mib = count()?,
             "acceptGaps" => {
-                let named =
-                    |name: &str| Gap::ALL.into_iter().find(|gap| gap.name().eq_ignore_ascii_case(name));
+                let named = |name: &str| {
+                    Gap::ALL.into_iter().find(|gap| gap.name().eq_ignore_ascii_case(name.trim()))
+                };
                 let gaps = value
                     .as_array()
                     .and_then(|names| names.iter().map(|it| named(it.get_ref().as_str()?)).collect());
@@ -188,6 +198,7 @@ fn parse(text: &str) -> Result<Policy, (usize, String)> {
                 rules.set(name, &as_json(value)).map_err(wrong)?
             }
             _ => {
+                let name = &name[..name.floor_char_boundary(80)];
                 let distance =
                     |known: &&str| strsim::levenshtein(&known.to_lowercase(), &name.to_lowercase());
                 let nearest = KEYS

@@ -24,6 +24,6 @@ impl Contents {
         let store = self.store.get_or_init(|| Store::open(&self.folder).ok()).as_ref()?;
         let bytes =
             (version.has_content() && version.size <= MAX_TEXT_BYTES).then(|| store.content(version))?;
-        Some(String::from_utf8_lossy(&bytes.ok()?).into())
+        Some(realm_core::encoding::decode(&bytes.ok()?).into())
     }
 }

@@ -1,28 +1,29 @@
 //! Which branches a git command acts on. The repository is read as files, and git is never run.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::shell::{Invocation, UNKNOWN};
 use crate::site::read_text;
 use crate::words::among;
 
 const MAX_BYTES: u64 = 1 << 20;
+/// A branch is a file.
+const MAX_NAME_BYTES: usize = realm_core::os_path::MAX_BYTES;
 /// Stands for every branch.
 const ALL: &str = "*";
 
-/// Whether the last of `invocations` acts on one of `branches`. The others ran before it.
-pub fn acts_on(invocations: &[Invocation], branches: &[String]) -> bool {
+pub fn acts_on(git: &Invocation, branches: &[String]) -> bool {
     let is_named = |branch: &String| {
         let branch = branch.to_lowercase();
         branch == ALL || branches.iter().any(|it| fast_glob::glob_match(it, &branch))
     };
-    targets(invocations).iter().any(is_named)
+    targets(git).iter().any(is_named)
 }
 
-fn targets(invocations: &[Invocation]) -> Vec<String> {
-    let Some((git, earlier)) = invocations.split_last() else { return Vec::new() };
+fn targets(git: &Invocation) -> Vec<String> {
     let operands: Vec<_> = git.words.iter().skip(1).map(|word| word.written.as_str()).collect();
-    let current = || earlier.iter().rev().find_map(switched_to).or_else(|| current_branch(&git.cwd));
+    let current = || git.branch.as_deref().map(String::from).or_else(|| current_branch(&git.cwd));
     if git.is("git branch") || git.is("git checkout") || git.is("git switch") {
         return operands.into_iter().map(String::from).collect();
     }
@@ -44,11 +45,11 @@ fn targets(invocations: &[Invocation]) -> Vec<String> {
     }
 }
 
-fn switched_to(invocation: &Invocation) -> Option<String> {
+pub fn switched_to(invocation: &Invocation) -> Option<Arc<str>> {
     let switches = (invocation.is("git checkout") && !invocation.has("--")) || invocation.is("git switch");
-    let name = &invocation.words.get(1).filter(|_| switches)?.written;
+    let name = &invocation.words.get(1).filter(|it| switches && it.written.len() <= MAX_NAME_BYTES)?.written;
     let is_file = !invocation.has("-b --create") && (name == "." || invocation.cwd.join(name).is_file());
-    (!is_file).then(|| if among(name, "- HEAD") { UNKNOWN.into() } else { name.clone() })
+    (!is_file).then(|| if among(name, "- HEAD") { UNKNOWN } else { name }.into())
 }
 
 pub fn current_branch(folder: &Path) -> Option<String> {

@@ -134,9 +134,7 @@ pub(crate) fn matches<'a>(
     let broken = |rule: &'a Rule, ban: &Ban| {
         let case = Case { rule, ban, site };
         let deed = match &ban.target {
-            Target::Command(pattern) => {
-                (0..invocations.len()).find_map(|it| case.command(pattern, &invocations[..=it]))
-            }
+            Target::Command(pattern) => invocations.iter().find_map(|it| case.command(pattern, it)),
             Target::Path(glob, access) => subjects.iter().find_map(|it| case.path(glob, *access, it)),
             Target::Construct(construct) => {
                 sources.iter().find_map(|(it, source)| case.construct(construct, it, source))
@@ -192,10 +190,12 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn command(&self, pattern: &CommandPattern, invocations: &[Invocation]) -> Option<String> {
-        let invocation = invocations.last().filter(|it| pattern.matches(it) && !pattern.spares(it))?;
+    fn command(&self, pattern: &CommandPattern, invocation: &Invocation) -> Option<String> {
+        if !pattern.matches(invocation) || pattern.spares(invocation) {
+            return None;
+        }
         let is_on_branch =
-            |it: &CommandPattern| it.branches.is_empty() || crate::git::acts_on(invocations, &it.branches);
+            |it: &CommandPattern| it.branches.is_empty() || crate::git::acts_on(invocation, &it.branches);
         let is_excepted = self.ban.except.iter().any(|exception| {
             matches!(exception, Exception::Command(it) if it.matches(invocation) && is_on_branch(it))
         });

@@ -25,5 +25,5 @@ pub use judge::{Action, Finding, ReadBans, findings};
 pub use rule::{Force, Kind, Rule};
 pub use semantic::check_key;
 pub use shell::TooComplex;
-pub use site::Site;
+pub use site::{Site, read_text};
 pub use snapshot::{Snapshot, Source};

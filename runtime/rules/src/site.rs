@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
+use realm_core::encoding::decode;
+use realm_core::os_path;
 use rustix::fs::{Mode, OFlags};
 
 #[derive(Clone, Debug)]
@@ -43,10 +45,11 @@ pub fn without_dots(path: &Path) -> PathBuf {
 /// With the links followed in as much of it as exists.
 pub fn real(path: &Path) -> PathBuf {
     let resolved = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    without_dots(&path.ancestors().find_map(resolved).unwrap_or_else(|| path.into()))
+    let is_too_long = |it: &&Path| it.as_os_str().len() > os_path::MAX_BYTES;
+    without_dots(&path.ancestors().skip_while(is_too_long).find_map(resolved).unwrap_or_else(|| path.into()))
 }
 
-/// Reads a plain file. A pipe in its place must not hold the reader up.
+/// Reads a plain file, however it was saved. A pipe in its place must not hold the reader up.
 pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
     let file = File::from(rustix::fs::open(
         path,
@@ -62,5 +65,5 @@ pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
     }
     let mut bytes = Vec::new();
     file.take(max_bytes).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+    Ok(decode(&bytes).into())
 }

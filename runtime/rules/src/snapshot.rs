@@ -14,6 +14,7 @@ use crate::site::{Site, read_text, without_dots};
 
 const FORMAT_VERSION: u8 = 1;
 const MAX_FILE_BYTES: u64 = 512 << 10;
+const MAX_TOTAL_BYTES: usize = 32 << 20;
 const MAX_FILES: usize = 2000;
 const MAX_RULES: usize = 50_000;
 
@@ -133,7 +134,7 @@ impl Snapshot {
     }
 
     fn take_in(&mut self, mut found: Vec<Found>, site: &Site) -> Vec<Permit> {
-        let (mut permits, mut seen, mut index) = (Vec::new(), HashSet::new(), 0);
+        let (mut permits, mut seen, mut index, mut bytes) = (Vec::new(), HashSet::new(), 0, 0);
         // A file goes by its own name rather than by that of a link to it.
         found.sort_by_key(|it| {
             (!it.path.starts_with(&site.workspace), it.folder.clone(), it.path.is_symlink())
@@ -147,10 +148,13 @@ impl Snapshot {
             let stamp = Stamp::of(&path);
             let text = if index > MAX_FILES {
                 Err(format!("there are more than {MAX_FILES} instruction files"))
+            } else if self.rules.len() >= MAX_RULES || bytes >= MAX_TOTAL_BYTES {
+                Err(format!("the files before it have {MAX_RULES} rules or {} MiB", MAX_TOTAL_BYTES >> 20))
             } else {
                 read(&path, site)
             };
             let outcome = text.and_then(|text| {
+                bytes += text.len();
                 if seen.insert((folder.clone(), text.clone())) {
                     found.extend(imports(&text, &path).map(|path| Found { folder: folder.clone(), path }));
                     let compiled =
@@ -208,8 +212,7 @@ fn read(path: &Path, site: &Site) -> Result<String, String> {
 
 /// `@docs/rules.md` takes that file in.
 fn imports<'a>(text: &'a str, file: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
-    let named =
-        text.split_whitespace().filter_map(|word| word.trim_start_matches('\u{feff}').strip_prefix('@'));
+    let named = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
     let paths = named
         .map(|it| it.trim_end_matches(['.', ',', ')']))
         .filter(|it| !it.starts_with(['/', '~']) && !it.contains(".."));

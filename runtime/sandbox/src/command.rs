@@ -25,7 +25,7 @@ pub enum SpawnError {
     NotFound(String),
     #[error("{0}")]
     NotRunnable(String),
-    #[error("the command line is longer than the kernel takes")]
+    #[error("the command line is longer than the kernel takes, which `getconf ARG_MAX` tells")]
     TooLong,
     #[error("the sandbox could not start the command: {0}")]
     Sandbox(String),

@@ -50,7 +50,7 @@ pub async fn run(session: &Session, root: PathBuf, query: Query) -> Result<u8, B
         "extensions": query.extension,
         "exclude": query.exclude,
         "tokenBudget": query.budget,
-        "mode": query.mode,
+        "mode": query.mode.map(|mode| mode.to_lowercase().replace('-', "_")),
     });
     let found = if query.paths {
         let lines = |paths: &[String]| paths.iter().map(|path| realm_core::printable(path) + "\n").collect();
@@ -74,9 +74,9 @@ pub async fn run(session: &Session, root: PathBuf, query: Query) -> Result<u8, B
     }
 }
 
-/// One byte past the limit is enough for it to be refused.
+/// Just past the limit is enough for it to be refused, also in UTF-16.
 fn read_stdin() -> io::Result<String> {
     let mut bytes = Vec::new();
-    io::stdin().take(MAX_INSTRUCTION_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+    io::stdin().take(2 * (MAX_INSTRUCTION_BYTES as u64 + 2)).read_to_end(&mut bytes)?;
+    Ok(realm_core::encoding::decode(&bytes).into())
 }

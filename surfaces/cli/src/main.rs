@@ -20,6 +20,8 @@ use crate::arguments::{Arguments, Command, Subject};
 
 const TIMED_OUT: u8 = 124;
 const REFUSED: u8 = 125;
+/// For file tools and the gate. Further calls wait for one.
+const MAX_THREADS: usize = 64;
 
 fn main() -> ExitCode {
     if let Some(exit) = realm_engine::run_if_internal() {
@@ -32,15 +34,17 @@ fn main() -> ExitCode {
             return ExitCode::from(if error.use_stderr() { REFUSED } else { 0 });
         }
     };
-    let exit =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(
-            |runtime| {
-                let exit = runtime.block_on(run(arguments));
-                // A thread may be stuck on a slow disk, and has nothing left to deliver.
-                runtime.shutdown_background();
-                exit
-            },
-        );
+    let exit = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_THREADS)
+        .build()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let exit = runtime.block_on(run(arguments));
+            // A thread may be stuck on a slow disk, and has nothing left to deliver.
+            runtime.shutdown_background();
+            exit
+        });
     ExitCode::from(exit.unwrap_or_else(|error| {
         report::note(&error.to_string());
         REFUSED

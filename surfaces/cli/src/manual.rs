@@ -14,7 +14,10 @@ pub enum Manual {
     #[command(
         after_help = "Example:\n  realm completions bash > ~/.local/share/bash-completion/completions/realm"
     )]
-    Completions { shell: Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
     /// Print the man page, or write one for each command into a folder
     #[command(after_help = "Examples:\n  realm man | man -l -\n  realm man ~/.local/share/man/man1")]
     Man { folder: Option<PathBuf> },

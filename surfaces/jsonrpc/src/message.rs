@@ -49,14 +49,10 @@ impl Sent {
             Line::TooLong { limit, found } => {
                 (found, INVALID_REQUEST, format!("the message is longer than the limit of {limit} bytes"))
             }
-            Line::Whole(bytes) => match serde_json::from_slice(&bytes) {
+            Line::Whole(bytes) => match realm_core::json::parse(&bytes) {
                 Ok(Value::Array(members)) => return Self::Batch(members),
                 Ok(body) => return Self::One(Message::classify(bytes.len(), body)),
-                Err(error) => (
-                    IdFinder::find(&bytes),
-                    PARSE_ERROR,
-                    format!("the message is not JSON in UTF-8: {error}"),
-                ),
+                Err(error) => (IdFinder::find(&bytes), PARSE_ERROR, format!("the message {error}")),
             },
         };
         Self::One(match found {

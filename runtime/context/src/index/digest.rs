@@ -11,7 +11,7 @@ use crate::language::Language;
 use crate::outline::Item;
 use crate::text::definitions;
 use crate::text::terms::Term;
-use crate::tree::{Stamp, Tree, read_up_to, unmarked};
+use crate::tree::{Stamp, Tree, read_up_to, to_utf8, unmarked};
 
 /// Such a file goes by its folder's name.
 const ENTRY_STEMS: &[&str] = &["__init__", "index", "lib", "main", "mod"];
@@ -72,6 +72,7 @@ impl Digester {
         let (file, stamp) = tree.open_file(folder, name, path)?;
         self.text.clear();
         read_up_to(&file, stamp.size.min(kind::HEAD_BYTES as u64), &mut self.text).ok()?;
+        let is_utf16 = to_utf8(&mut self.text);
 
         let language = Language::of(&extension);
         let is_text = memchr::memchr(0, &self.text).is_none();
@@ -83,7 +84,11 @@ impl Digester {
         };
         let (mut length, mut defined) = (0, Box::default());
         if is_readable {
-            read_up_to(&file, stamp.size.min(kind.searched_bytes()), &mut self.text).ok()?;
+            if is_utf16 {
+                self.text = tree.read(path, kind.searched_bytes())?.0;
+            } else {
+                read_up_to(&file, stamp.size.min(kind.searched_bytes()), &mut self.text).ok()?;
+            }
             (length, defined) = self.count_text(language);
         }
         let route =

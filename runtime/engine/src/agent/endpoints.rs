@@ -28,7 +28,7 @@ impl Endpoints {
             found.add_host(&url.to_string_lossy());
         }
         for text in profile.endpoint_files.iter().filter_map(read) {
-            found.add_settings(&String::from_utf8_lossy(&text));
+            found.add_settings(&realm_core::encoding::decode(&text));
         }
         let copied: Vec<_> = profile.copied.iter().filter_map(read).collect();
         for provider in &profile.providers {

@@ -1,15 +1,27 @@
 //! Exact replacements. They work on bytes, so the rest of a file that is not UTF-8 stays as it is.
 
 use memchr::memmem;
+use realm_core::encoding::Utf16;
 use realm_core::{Code, Edit, Refusal};
 
 /// Each edit searches the whole file.
-const MAX_EDITS: usize = 1000;
+const MAX_SEARCHED_BYTES: usize = 4 << 30;
 
-pub fn apply(mut content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
-    if edits.len() > MAX_EDITS {
-        return Err(Refusal::new(Code::LimitExceeded, format!("one call takes at most {MAX_EDITS} edits")));
+pub fn apply(content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
+    let bytes = content.len() + edits.iter().map(|edit| edit.new.len()).sum::<usize>();
+    if bytes * edits.len() > MAX_SEARCHED_BYTES {
+        let (gib, most) = (MAX_SEARCHED_BYTES >> 30, MAX_SEARCHED_BYTES / bytes);
+        let message =
+            format!("the edits times the file's size pass {gib} GiB; send at most {most} in one call");
+        return Err(Refusal::new(Code::LimitExceeded, message));
     }
+    match Utf16::marked(&content).and_then(|order| Some((order, order.decode_exactly(&content)?))) {
+        Some((order, text)) => Ok(order.encode(&String::from_utf8_lossy(&replace(text.into(), edits)?))),
+        None => replace(content, edits),
+    }
+}
+
+fn replace(mut content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
     // A model writes LF whatever the file has. In a file of CRLF lines alone, that can only mean CRLF.
     let newlines = memchr::memchr_iter(b'\n', &content).count();
     let is_crlf = newlines > 0 && newlines == memmem::find_iter(&content, "\r\n").count();

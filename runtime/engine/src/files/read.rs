@@ -3,9 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use realm_core::encoding::{Utf16, decode};
 use realm_core::{Kind, ReadArgs, ReadReply, Refusal};
 use sha2::{Digest, Sha256};
 
+use super::write::MAX_EXISTING_BYTES;
 use super::{Files, too_large};
 use crate::output;
 
@@ -23,11 +25,21 @@ impl Files<'_> {
             return Err(too_large(path, MAX_FILE_BYTES, "use `exec` with `head`, `tail` or `sed`"));
         }
         let capacity = size.clamp(4096, 128 << 10) as usize;
-        let read = place
-            .open()
-            .and_then(|file| select(BufReader::with_capacity(capacity, file.take(MAX_FILE_BYTES)), args));
+        let read = place.open().and_then(|file| {
+            let mut file = BufReader::with_capacity(capacity, file.take(MAX_FILE_BYTES));
+            let is_utf16 = size <= MAX_EXISTING_BYTES && Utf16::marked(file.fill_buf()?).is_some();
+            if is_utf16 { select_decoded(file, args) } else { select(file, args) }
+        });
         read.map_err(|error| Refusal::io(path, &error))
     }
+}
+
+/// The hash and the size stay those of the file.
+fn select_decoded(mut file: impl Read, args: &ReadArgs) -> io::Result<ReadReply> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let reply = select(decode(&bytes).as_bytes(), args)?;
+    Ok(ReadReply { sha256: hex::encode(Sha256::digest(&bytes)), bytes: bytes.len() as u64, ..reply })
 }
 
 /// One pass, holding no more than the reply.

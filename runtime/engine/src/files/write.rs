@@ -12,7 +12,7 @@ use super::{Files, edit, lock, replace, too_large};
 use crate::session::Span;
 
 /// The largest file that is edited or compared, since that holds it in memory.
-const MAX_EXISTING_BYTES: u64 = 64 << 20;
+pub(super) const MAX_EXISTING_BYTES: u64 = 64 << 20;
 
 impl Files<'_> {
     pub fn write(&self, _permit: Permit, mut span: Span, args: WriteArgs) -> Result<WriteReply, Refusal> {

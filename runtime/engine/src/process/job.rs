@@ -41,6 +41,10 @@ pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io:
     let (timeout, limits, in_background) = (job.timeout, job.limits, job.in_background);
     let (historian, is_job) = (&realm.historian, in_background || job.serves_host);
     let asked = Instant::now();
+    let _place = match super::room::take_place().await {
+        Ok(place) => place,
+        Err(refusal) => return channel.send(&(Ending::Refused(refusal), Aftermath::default()), &[]).await,
+    };
     let step = match historian.begin(std::mem::take(&mut job.call), job.is_warned).await {
         Ok(step) => step,
         Err(refusal) => return channel.send(&(Ending::Refused(refusal), Aftermath::default()), &[]).await,

@@ -5,6 +5,7 @@ mod client;
 mod historian;
 mod job;
 mod realm;
+mod room;
 mod span;
 
 use std::io;

@@ -4,11 +4,12 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
-use realm_core::{Code, Refusal};
+use realm_core::encoding::decode;
+use realm_core::{Code, Refusal, json, os_path};
 use realm_rules::report::{self, Report};
 use realm_rules::{Action, Force, Hearing};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::export::export;
 use crate::{MAX_MESSAGE_BYTES, Session};
@@ -128,8 +129,8 @@ fn check(hearing: &Hearing<'_>, cwd: &Path) -> Result<Report, Refusal> {
     let invalid = |problem: String| {
         Refusal::new(Code::SchemaInvalid, format!("the action on standard input: {problem}"))
     };
-    let (mut text, limit) = (String::new(), MAX_MESSAGE_BYTES);
-    if io::stdin().take(limit as u64 + 1).read_to_string(&mut text).map_err(|it| invalid(it.to_string()))?
+    let (mut bytes, limit) = (Vec::new(), MAX_MESSAGE_BYTES);
+    if io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes).map_err(|it| invalid(it.to_string()))?
         > limit
     {
         return Err(Refusal::new(
@@ -139,17 +140,20 @@ fn check(hearing: &Hearing<'_>, cwd: &Path) -> Result<Report, Refusal> {
     }
     let workspace = &hearing.gate.site.workspace;
     let mut here = if cwd.starts_with(workspace) { cwd } else { workspace }.to_owned();
-    let action = match serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|it| invalid(it.to_string()))?
-    {
+    let mut given = json::parse(decode(&bytes).as_bytes()).map_err(|it| invalid(format!("it {it}")))?;
+    if let Some(Value::String(tool)) = given.get_mut("tool") {
+        tool.make_ascii_lowercase();
+    }
+    let at_home = |path: PathBuf| os_path::at_home(&path, &hearing.gate.site.home);
+    let action = match serde_json::from_value(given).map_err(|it| invalid(it.to_string()))? {
         Checked::Bash { command, cwd } => {
-            here.extend(cwd);
+            here.extend(cwd.map(at_home));
             Action::Script { script: command, cwd: here, variables: Vec::new() }
         }
         Checked::Write { path, content } => {
-            Action::Write { path: workspace.join(path), content: Some(content) }
+            Action::Write { path: workspace.join(at_home(path)), content: Some(content) }
         }
-        Checked::Read { path } => Action::Read { path: workspace.join(path) },
+        Checked::Read { path } => Action::Read { path: workspace.join(at_home(path)) },
     };
     let snapshot = hearing.gate.searched()?;
     let mut json = match hearing.gate.findings(&snapshot, &[action]).as_deref() {

@@ -13,6 +13,8 @@ use crate::files::Files;
 
 /// Tells a program that it runs in a realm.
 pub const WORKSPACE_VARIABLE: &str = "REALM_WORKSPACE";
+/// So many fit into the 1,024 descriptors that a process has by default.
+const MAX_COMMANDS: usize = 64;
 
 pub struct Context {
     pub layout: Layout,
@@ -27,6 +29,8 @@ pub struct Context {
     pub(super) turns: super::turn::Turns,
     /// Grants that the user was offered and did not allow.
     pub(super) declined: std::sync::Mutex<std::collections::BTreeSet<realm_core::Grant>>,
+    /// A turn for each command that is waited for.
+    pub(super) commands: tokio::sync::Semaphore,
     umask: u32,
 }
 
@@ -45,6 +49,7 @@ impl Context {
             selector: Default::default(),
             turns: Default::default(),
             declined: Default::default(),
+            commands: tokio::sync::Semaphore::new(MAX_COMMANDS),
             umask: umask().unwrap_or(0o022),
         }
     }

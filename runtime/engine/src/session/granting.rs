@@ -127,11 +127,12 @@ impl Session {
     /// One spelling for each grant, so that it can be found again.
     fn normalise(&self, kind: Kind, value: &str, cwd: &Path) -> Result<Grant, Refusal> {
         let invalid = |problem: &str| Refusal::new(Code::SchemaInvalid, format!("{value:?}: {problem}"));
+        let value = value.trim_end_matches(['\r', '\n']);
         let value = match kind {
             _ if value.is_empty() => return Err(invalid("the value is empty")),
-            Kind::Net => match &Destination::expand(value).map_err(|problem| invalid(&problem))?[..] {
+            Kind::Net => match &Destination::expand(value.trim()).map_err(|problem| invalid(&problem))?[..] {
                 [one] => one.to_string(),
-                _ => value.to_ascii_lowercase(),
+                _ => value.trim().to_ascii_lowercase(),
             },
             Kind::Port => value
                 .trim()
@@ -141,20 +142,19 @@ impl Session {
             Kind::Env if value.contains(['=', '\0']) => {
                 return Err(invalid("give the variable's name alone"));
             }
-            Kind::Env => value.into(),
+            Kind::Env => value.trim().trim_start_matches('$').into(),
             _ => resolve_existing(&self.absolute(value, cwd))
+                .components()
+                .as_path()
                 .to_str()
                 .ok_or_else(|| invalid("it leads to a name that is not UTF-8"))?
-                .trim_end_matches('/')
                 .into(),
         };
         Ok(Grant { kind, value })
     }
 
     fn absolute(&self, path: &str, cwd: &Path) -> PathBuf {
-        Path::new(path)
-            .strip_prefix("~")
-            .map_or_else(|_| cwd.join(path), |rest| self.layout().home.join(rest))
+        cwd.join(realm_core::os_path::at_home(path.as_ref(), &self.layout().home))
     }
 
     fn check_grantable(&self, grant: &Grant) -> Result<(), Refusal> {

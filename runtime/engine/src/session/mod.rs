@@ -118,7 +118,10 @@ impl Session {
     async fn submit_call(&self, call: Value, listener: Option<Listener>, title: Option<&str>) -> Outcome {
         match &self.door {
             Some(door) => door.call(&call, listener, title).await,
-            None => self.driver.submit_titled(Work::new(Call::parse(&call), listener), &call, title).await,
+            None => {
+                let parsed = Call::parse(&call).map(|call| call.at_home(&self.layout().home_as_given));
+                self.driver.submit_titled(Work::new(parsed, listener), &call, title).await
+            }
         }
     }
 

@@ -38,7 +38,8 @@ impl Session {
         arguments: &Value,
         work: impl FnOnce(&Selector, &Tree<'_>, &Request) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let (request, waiting) = (Request::parse(arguments)?, Waiting::default());
+        let (request, waiting) =
+            (Request::parse(arguments)?.at_home(&self.layout().home), Waiting::default());
         let (context, cancelled) = (Arc::clone(&self.driver.context), Arc::clone(&waiting.0));
         on_files(Arc::clone(&context), move |files| {
             let policy =

@@ -109,6 +109,11 @@ impl Work {
                 on_files(context, move |files| files.write(permit, span, args)).await.map(Reply::Write)
             }
             (Self::Call(Call::Exec(args), listener), Some(permit), Some(link)) => {
+                let _turn = tokio::select! {
+                    biased;
+                    turn = context.commands.acquire() => turn,
+                    Ok(refusal) = &mut means.aborted => return Err(refusal),
+                };
                 means.into_exec(link).await?.run(permit, args, listener).await
             }
             (Self::Attached(attached), Some(permit), Some(link)) => {

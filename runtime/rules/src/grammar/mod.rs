@@ -33,7 +33,7 @@ const MAX_PAIRS: usize = 400_000;
 pub enum Unreadable {
     #[error(transparent)]
     TooNested(#[from] TooNested),
-    #[error("it has too many rules and exceptions to match up")]
+    #[error("its bans times its exceptions are more than {MAX_PAIRS}")]
     TooManyRules,
 }
 

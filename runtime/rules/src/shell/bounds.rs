@@ -17,7 +17,17 @@ pub const MAX_WORD_DEPTH: usize = 6;
 #[error(
     "the command cannot be checked against the project's rules: {0}. Split it up, or put it in a script file"
 )]
-pub struct TooComplex(pub(super) &'static str);
+pub struct TooComplex(String);
+
+impl TooComplex {
+    pub(super) fn if_nested(what: &str, depth: usize, limit: usize) -> Result<(), Self> {
+        if depth > limit {
+            Err(Self(format!("its {what} are nested more than {limit} deep")))
+        } else {
+            Ok(())
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Budget {
@@ -31,12 +41,14 @@ impl Budget {
         self.depth += 1;
         self.spend_bytes(script.len());
         if script.len() > MAX_SCRIPT_BYTES {
-            Err(TooComplex("it is longer than 1 MiB"))
-        } else if self.depth > MAX_SCRIPT_DEPTH || expansion_depth(script) > MAX_EXPANSION_DEPTH {
-            Err(TooComplex("it is nested too deeply"))
-        } else {
-            self.spend_command()
+            return Err(TooComplex(format!("it is longer than {} MiB", MAX_SCRIPT_BYTES >> 20)));
         }
+        TooComplex::if_nested("scripts", self.depth, MAX_SCRIPT_DEPTH)?;
+        TooComplex::if_nested("expansions", expansion_depth(script), MAX_EXPANSION_DEPTH)?;
+        if expansions(script) > MAX_EXPANSIONS {
+            return Err(TooComplex(format!("it has more than {MAX_EXPANSIONS} expansions")));
+        }
+        self.spend_command()
     }
 
     pub fn leave(&mut self) {
@@ -49,8 +61,15 @@ impl Budget {
 
     pub fn spend_command(&mut self) -> Result<(), TooComplex> {
         self.commands += 1;
-        if self.commands > MAX_COMMANDS || self.bytes > MAX_WORK_BYTES {
-            return Err(TooComplex("it expands to too much"));
+        if self.commands > MAX_COMMANDS {
+            return Err(TooComplex(format!("it has more than {MAX_COMMANDS} commands and quoted parts")));
+        }
+        self.check()
+    }
+
+    pub fn check(&self) -> Result<(), TooComplex> {
+        if self.bytes > MAX_WORK_BYTES {
+            return Err(TooComplex(format!("it expands to more than {} MiB", MAX_WORK_BYTES >> 20)));
         }
         Ok(())
     }
@@ -61,19 +80,18 @@ pub fn with_stack<T: Send>(
     texts: &[&str],
     parse: impl FnOnce() -> Result<T, TooComplex> + Send,
 ) -> Result<T, TooComplex> {
-    let openings = texts
-        .iter()
-        .flat_map(|it| it.as_bytes().windows(2))
-        .filter(|it| matches!(it, [b'$', b'(' | b'{' | b'[']));
-    match openings.count() {
+    match texts.iter().map(|text| expansions(text)).sum::<usize>().min(MAX_EXPANSIONS) {
         0..=MAX_WORD_DEPTH => parse(),
-        count @ ..=MAX_EXPANSIONS => std::thread::scope(|scope| {
+        count => std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size((8 << 20) + count * STACK_BYTES_PER_LEVEL);
             let parsed = thread.spawn_scoped(scope, parse).ok().and_then(|it| it.join().ok());
-            parsed.unwrap_or(Err(TooComplex("there is no memory to parse it")))
+            parsed.unwrap_or_else(|| Err(TooComplex("there is no memory to parse it".into())))
         }),
-        _ => Err(TooComplex("it has too many expansions")),
     }
+}
+
+fn expansions(text: &str) -> usize {
+    text.as_bytes().windows(2).filter(|it| matches!(it, [b'$', b'(' | b'{' | b'['])).count()
 }
 
 /// How deep `$(`, `${` and `$[` nest, with the brackets inside them. A bracket in quotes closes none outside.
@@ -124,9 +142,7 @@ pub fn check_blocks(tokens: &[Token]) -> Result<(), TooComplex> {
                 text,
                 "{" | "if" | "then" | "else" | "elif" | "do" | "while" | "until" | "!" | "time" | "coproc"
             );
-        if open.len() + negations > MAX_BLOCK_DEPTH {
-            return Err(TooComplex("it is nested too deeply"));
-        }
+        TooComplex::if_nested("blocks", open.len() + negations, MAX_BLOCK_DEPTH)?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What well-known programs do to the files that they are given.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::wrapper::{is_interpreter, value_of};
@@ -61,7 +62,8 @@ impl Shell<'_> {
         let mut output = Stream { text: String::new(), is_generated: input.is_generated };
         match program {
             "tee" => {
-                operands.iter().for_each(|path| self.pour(path, input, has("-a --append")));
+                let appends = has("-a --append");
+                operands.iter().for_each(|path| self.pour(path, input, appends));
                 return input.clone();
             }
             "cat" if operands.iter().all(|it| *it == "-") => return input.clone(),
@@ -171,22 +173,19 @@ impl Shell<'_> {
             .filter(|pair| is_script_flag(&pair[0]))
             .map(|pair| pair[1].as_str())
             .collect();
+        let given: HashSet<_> = scripts.iter().copied().collect();
         let mut files: Vec<_> =
-            operands.iter().copied().filter(|it| !it.is_empty() && !scripts.contains(it)).collect();
+            operands.iter().copied().filter(|it| !it.is_empty() && !given.contains(it)).collect();
         if scripts.is_empty() && !files.is_empty() {
             scripts.push(files.remove(0));
         }
         let (removed, added) = inline::sed(&scripts.join("\n"));
         self.each(&files, || How::Read);
         if is_in_place {
-            self.budget.spend_bytes(added.len() * files.len());
-            self.each(&files, || {
-                How::Write(Written {
-                    text: added.clone(),
-                    replaces: Some(removed.clone()),
-                    is_generated: false,
-                })
-            });
+            for path in files {
+                let (text, replaces) = (self.copied(&added), Some(self.copied(&removed)));
+                self.touch(path, How::Write(Written { text, replaces, is_generated: false }));
+            }
         }
         added
     }

@@ -1,6 +1,7 @@
 //! One run of a program, with the many spellings of the same thing made one.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::words::{among, words};
 
@@ -53,6 +54,9 @@ const SUBCOMMANDS: [(&str, &str); 4] = [
     ("cargo", "b=build t=test r=run c=check rm=remove"),
 ];
 
+/// How many values of flags can stand before a subcommand.
+const SUBCOMMAND_REACH: usize = 32;
+
 /// Their flags are whole words after one dash.
 const ONE_DASH: &str = "find go terraform tofu java javac xcodebuild gcc clang ffmpeg openssl mvn";
 
@@ -71,6 +75,8 @@ pub struct Invocation {
     pub piped_to: String,
     /// The folder that it acts in.
     pub cwd: PathBuf,
+    /// The branch that an earlier command of the script has switched to.
+    pub branch: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -116,7 +122,7 @@ impl Invocation {
 
     fn push_word(&mut self, written: &str, follows_flag: bool) {
         let mut text = written.to_lowercase();
-        if self.words.iter().all(|word| word.follows_flag) {
+        if self.words.len() < SUBCOMMAND_REACH && self.words.iter().all(|word| word.follows_flag) {
             let is_toolchain = self.program == "cargo" && text.starts_with('+');
             if is_toolchain || (SCRIPT_RUNNERS.has(&self.program) && among(&text, "run run-script")) {
                 return;

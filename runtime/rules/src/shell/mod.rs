@@ -11,6 +11,8 @@ mod wrapper;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use realm_core::os_path;
+
 pub use self::bounds::TooComplex;
 pub use self::invocation::Invocation;
 pub use self::wrapper::is_interpreter;
@@ -77,7 +79,7 @@ pub fn script(
     bounds::with_stack(&[script], || {
         let mut shell = Shell::new(site, cwd, variables);
         shell.script(script, &Stream::default())?;
-        Ok(shell.effects)
+        shell.budget.check().map(|()| shell.effects)
     })
 }
 
@@ -92,7 +94,7 @@ pub fn argv(
         let mut shell = Shell::new(site, cwd, variables);
         let launch = wrapper::Launch { variables: shell.exported.clone(), ..wrapper::Launch::default() };
         shell.run(argv, launch, &Stream { text: stdin.into(), is_generated: false })?;
-        Ok(shell.effects)
+        shell.budget.check().map(|()| shell.effects)
     })
 }
 
@@ -115,14 +117,20 @@ impl<'a> Shell<'a> {
     }
 
     fn resolve(&self, path: &str) -> PathBuf {
+        // The kernel would not take it.
+        let path = if path.len() > os_path::MAX_BYTES { UNKNOWN } else { path };
         // What starts with an unknown part may lie anywhere, so it is not taken to lie here.
-        let base = if path.starts_with(UNKNOWN) { Path::new("/") } else { &self.cwd };
-        without_dots(&base.join(path))
+        let is_placed = !path.starts_with(UNKNOWN) && self.cwd.as_os_str().len() <= os_path::MAX_BYTES;
+        without_dots(&if is_placed { &self.cwd } else { Path::new("/") }.join(path))
     }
 
     fn touch(&mut self, path: &str, how: How) {
-        if !path.is_empty() && path != "-" && !path.starts_with("/dev/") {
-            self.effects.touches.push(Touch { path: self.resolve(path), how });
+        // A spent budget refuses the command in the end.
+        if !path.is_empty() && path != "-" && !path.starts_with("/dev/") && self.budget.check().is_ok() {
+            let path = self.resolve(path);
+            self.budget
+                .spend_bytes(path.as_os_str().len().saturating_sub(self.site.workspace.as_os_str().len()));
+            self.effects.touches.push(Touch { path, how });
         }
     }
 
@@ -132,16 +140,19 @@ impl<'a> Shell<'a> {
     }
 
     fn add(&mut self, path: &str, text: &str) {
-        self.touch(
-            path,
-            How::Write(Written { text: text.into(), replaces: Some(String::new()), is_generated: false }),
-        );
+        let text = self.copied(text);
+        self.touch(path, How::Write(Written { text, replaces: Some(String::new()), is_generated: false }));
     }
 
     fn pour(&mut self, path: &str, stream: &Stream, appends: bool) {
-        let Stream { text, is_generated } = stream.clone();
-        self.budget.spend_bytes(text.len());
+        let (text, is_generated) = (self.copied(&stream.text), stream.is_generated);
         self.touch(path, How::Write(Written { text, replaces: appends.then(String::new), is_generated }));
+    }
+
+    /// One text may go to very many files.
+    fn copied(&mut self, text: &str) -> String {
+        self.budget.spend_bytes(text.len());
+        self.budget.check().map(|()| text.into()).unwrap_or_default()
     }
 
     /// Runs `inner` as a subshell does: its change of folder ends with it.

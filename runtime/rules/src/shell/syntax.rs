@@ -182,6 +182,7 @@ impl Shell<'_> {
         let given = assigned.iter().map(|(name, values)| format!("{name}={}", values.join(" ")));
         let launch =
             Launch { variables: self.exported.iter().cloned().chain(given).collect(), ..Launch::default() };
+        self.budget.spend_bytes(self.exported.len());
         if argv.is_empty() {
             self.variables.extend(assigned);
         }

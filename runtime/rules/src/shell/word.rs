@@ -10,6 +10,9 @@ use super::{Shell, Stream, TooComplex, UNKNOWN};
 
 const MAX_FIELDS: usize = 256;
 const MAX_LISTED_ENTRIES: usize = 4096;
+const MAX_GLOB_PARTS: usize = 64;
+/// What opening a folder costs of the budget.
+const LISTING_BYTES: usize = 64;
 
 impl Shell<'_> {
     /// The arguments that one word becomes.
@@ -18,8 +21,13 @@ impl Shell<'_> {
         if word.contains(['"', '\'', '\\']) {
             return Ok(vec![text]);
         }
-        let split: Vec<_> = text.split_whitespace().flat_map(braces).collect();
-        Ok(split.into_iter().flat_map(|field| self.globbed(field)).collect())
+        let mut fields = Vec::new();
+        for field in text.split_whitespace().flat_map(braces) {
+            self.budget.spend_bytes(field.len());
+            fields.extend(self.globbed(field));
+            self.budget.check()?;
+        }
+        Ok(fields)
     }
 
     pub(super) fn text(&mut self, word: &str) -> Result<String, TooComplex> {
@@ -47,9 +55,7 @@ impl Shell<'_> {
         text: &str,
         parse: fn(&str, &ParserOptions) -> Result<Vec<WordPieceWithSource>, E>,
     ) -> Result<String, TooComplex> {
-        if expansion_depth(text) > MAX_WORD_DEPTH {
-            return Err(TooComplex("it is nested too deeply"));
-        }
+        TooComplex::if_nested("expansions in one word", expansion_depth(text), MAX_WORD_DEPTH)?;
         let mut expanded = String::new();
         match parse(text, &ParserOptions::default()) {
             Ok(pieces) => self.pieces(&pieces, &mut expanded)?,
@@ -107,12 +113,13 @@ impl Shell<'_> {
     }
 
     /// The pattern stays among its matches, since a rule may name the very same.
-    fn globbed(&self, field: String) -> Vec<String> {
-        if !field.contains(['*', '?']) || field.starts_with('-') {
+    fn globbed(&mut self, field: String) -> Vec<String> {
+        // Braces that are left were too many to expand, and the matcher would try them all.
+        if !field.contains(['*', '?']) || field.starts_with('-') || field.matches('{').nth(1).is_some() {
             return vec![field];
         }
-        let mut found = vec![String::new()];
-        for (index, part) in field.split('/').enumerate() {
+        let (mut found, mut listed) = (vec![String::new()], 0);
+        for (index, part) in field.split('/').enumerate().take(MAX_GLOB_PARTS) {
             let joined =
                 |folder: &str, name: &str| if index == 0 { name.into() } else { format!("{folder}/{name}") };
             let matches = |folder: &String| -> Vec<String> {
@@ -120,6 +127,7 @@ impl Shell<'_> {
                     return vec![joined(folder, part)];
                 }
                 let names = self.names_in(&self.resolve(&joined(folder, ".")));
+                listed += LISTING_BYTES + names.iter().map(String::len).sum::<usize>();
                 let is_match = |name: &&String| {
                     name.starts_with('.') == part.starts_with('.') && fast_glob::glob_match(part, name)
                 };
@@ -127,6 +135,7 @@ impl Shell<'_> {
             };
             found = found.iter().flat_map(matches).take(MAX_FIELDS).collect();
         }
+        self.budget.spend_bytes(listed + found.iter().map(String::len).sum::<usize>());
         found.insert(0, field);
         found
     }

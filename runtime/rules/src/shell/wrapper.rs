@@ -103,9 +103,8 @@ impl Shell<'_> {
     ) -> Result<Stream, TooComplex> {
         let [written, arguments @ ..] = argv else { return Ok(Stream::default()) };
         launch.depth += 1;
-        if launch.depth > MAX_WRAPPERS {
-            return Err(TooComplex("it is nested too deeply"));
-        }
+        TooComplex::if_nested("wrappers", launch.depth, MAX_WRAPPERS)?;
+        self.budget.check()?;
         let program = program_name(written);
         if let Some(output) = self.builtin(&program, arguments) {
             self.record(written, arguments, &launch);
@@ -186,8 +185,11 @@ impl Shell<'_> {
                 let items = input.text.split_whitespace().map(String::from);
                 match value_of(arguments, "-I").or(arguments.iter().find_map(|it| it.strip_prefix("-I"))) {
                     Some(mark) => {
-                        inner =
-                            replaced(&inner, mark, input.text.split_whitespace().next().unwrap_or(UNKNOWN))
+                        inner = self.replaced(
+                            &inner,
+                            mark,
+                            input.text.split_whitespace().next().unwrap_or(UNKNOWN),
+                        )?
                     }
                     None => inner.extend(items),
                 }
@@ -226,7 +228,11 @@ impl Shell<'_> {
     }
 
     fn record(&mut self, written: &str, arguments: &[String], launch: &Launch) {
+        let held = arguments.iter().chain(&launch.variables).map(|it| it.len() + 1);
+        self.budget.spend_bytes(held.sum::<usize>() + self.cwd.as_os_str().len());
+        let before = self.effects.invocations.last();
         self.effects.invocations.push(Invocation {
+            branch: before.and_then(|it| crate::git::switched_to(it).or_else(|| it.branch.clone())),
             path: self.resolve(written).to_string_lossy().into(),
             variables: launch.variables.clone(),
             // The project's own copy of a tool is not the system's.
@@ -241,20 +247,26 @@ impl Shell<'_> {
         let is_filtered = arguments.iter().any(|it| among(it, "-not ! -prune"));
         let name = value_of(arguments, "-name -iname").filter(|_| !is_filtered).unwrap_or(UNKNOWN);
         let folders = arguments.iter().take_while(|it| !it.starts_with(['-', '(', '!']));
+        self.budget.spend_bytes(folders.clone().count() * name.len());
+        self.budget.check()?;
         let found: Vec<_> = folders.map(|folder| format!("{folder}/{name}")).collect();
         let command = arguments.iter().skip_while(|it| !among(it, "-exec -execdir -ok")).skip(1);
         let command: Vec<_> = command.take_while(|it| !among(it, "; +")).cloned().collect();
+        let deletes = arguments.contains(&"-delete".into());
         for path in &found {
             self.budget.spend_command()?;
-            if arguments.contains(&"-delete".into()) {
+            if deletes {
                 self.touch(path, How::Delete);
             }
-            self.run(&replaced(&command, "{}", path), launch.clone(), &Stream::default())?;
+            let command = self.replaced(&command, "{}", path)?;
+            self.run(&command, launch.clone(), &Stream::default())?;
         }
         Ok(Stream { text: found.join("\n"), is_generated: false })
     }
-}
 
-fn replaced(words: &[String], mark: &str, with: &str) -> Vec<String> {
-    words.iter().map(|word| word.replace(mark, with)).collect()
+    fn replaced(&mut self, words: &[String], mark: &str, with: &str) -> Result<Vec<String>, TooComplex> {
+        self.budget
+            .spend_bytes(words.iter().map(|it| it.len() + it.matches(mark).count() * with.len()).sum());
+        self.budget.check().map(|()| words.iter().map(|word| word.replace(mark, with)).collect())
+    }
 }

@@ -50,7 +50,8 @@ impl Guard {
     /// npm would take a file that it cannot read for an empty one, and turn to the public registry.
     pub(super) fn hide(&mut self, round: &Round<'_>, path: &Path) {
         let settings = path.ends_with(".npmrc").then(|| self.root.read(path)).flatten();
-        let shown = settings.map(|bytes| crate::view::without_credentials(&String::from_utf8_lossy(&bytes)));
+        let shown =
+            settings.map(|bytes| crate::view::without_credentials(&realm_core::encoding::decode(&bytes)));
         if shown.is_none_or(|text| self.want_stand_in(round.layout, path, text.as_bytes()).is_err()) {
             self.want(path, Cover::Hidden);
         }

@@ -81,7 +81,11 @@ impl FromStr for Destination {
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_ascii_lowercase().replace("[::1]", LOCALHOST);
         let (scheme, rest) = lower.split_once("://").unwrap_or(("", &lower));
-        let authority = if scheme.is_empty() { rest } else { rest.split('/').next().unwrap_or_default() };
+        let authority = if scheme.is_empty() {
+            rest.trim_end_matches('/')
+        } else {
+            rest.split('/').next().unwrap_or_default()
+        };
         let (host, port) = match authority.rsplit_once(':') {
             Some((host, port)) => (
                 host,

@@ -1,9 +1,10 @@
 //! What the user has opened for one workspace. It is stored beside the policy, where no command can reach.
 
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use realm_core::encoding::decode;
 pub(crate) use realm_core::{Grant, Kind};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,8 @@ use super::destination::{Destination, Reach};
 use crate::{Extras, Layout};
 
 const FORMAT_VERSION: u32 = 1;
+/// The file is read for every call.
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Grants(pub BTreeSet<Grant>);
@@ -40,10 +43,12 @@ impl Grants {
     }
 
     fn load_stored(layout: &Layout) -> io::Result<Self> {
-        let stored: Stored = match std::fs::read_to_string(Self::path(layout)) {
+        let mut bytes = Vec::new();
+        match std::fs::File::open(Self::path(layout)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            text => serde_json::from_str(text?.trim_start_matches('\u{feff}'))?,
+            file => file?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?,
         };
+        let stored: Stored = serde_json::from_str(&decode(within_limit(&bytes)?))?;
         if stored.version != FORMAT_VERSION {
             return Err(io::Error::other(format!(
                 "its format is {}, and this release reads {FORMAT_VERSION}",
@@ -67,7 +72,7 @@ impl Grants {
             grants: grants.0,
         };
         let staged = path.with_extension("new");
-        std::fs::write(&staged, serde_json::to_string_pretty(&stored)? + "\n")?;
+        std::fs::write(&staged, within_limit((serde_json::to_string_pretty(&stored)? + "\n").as_bytes())?)?;
         std::fs::File::open(&staged)?.sync_all()?;
         std::fs::rename(staged, path)?;
         lock.unlock().map(|()| result)
@@ -107,4 +112,9 @@ impl Grants {
             }
         })
     }
+}
+
+fn within_limit(file: &[u8]) -> io::Result<&[u8]> {
+    let too_large = || io::Error::other(format!("a workspace's grants take at most {MAX_BYTES} bytes"));
+    (file.len() <= MAX_BYTES).then_some(file).ok_or_else(too_large)
 }

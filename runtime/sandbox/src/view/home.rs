@@ -133,7 +133,7 @@ impl View {
         let is_set = text.lines().any(|line| line.trim_start().starts_with(key));
         if !is_set && !self.reveals(file) {
             self.mounts.remove(file);
-            self.add_settings(file, format!("{key}={value}\n{}", text.trim_start_matches('\u{feff}')));
+            self.add_settings(file, format!("{key}={value}\n{text}"));
         }
     }
 

@@ -8,6 +8,7 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use realm_core::os_path::MAX_BYTES as MAX_PATH_BYTES;
 use realm_core::{Code, Refusal};
 use rustix::fs::Mode;
 use rustix::io::Errno;
@@ -15,9 +16,8 @@ use rustix::io::Errno;
 use super::place::{Area, HANDLE, Place, credential, escape};
 use super::{Source, View};
 
-/// The kernel's own limits.
+/// The kernel's own limit.
 pub(crate) const MAX_LINKS: u32 = 40;
-const MAX_PATH_BYTES: usize = 4096;
 
 impl View {
     /// Applies the path policy that holds for reading and writing alike. A path that enters the workspace, as

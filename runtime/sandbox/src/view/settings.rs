@@ -29,7 +29,7 @@ impl View {
         let (from, _) =
             self.trusted_source(at).filter(|(_, metadata)| metadata.len() <= MAX_SETTINGS_BYTES)?;
         let bytes = std::fs::read(&from).ok()?;
-        let original = String::from_utf8_lossy(&bytes);
+        let original = realm_core::encoding::decode(&bytes);
         let text = without_credentials(&original);
         match (self.reveals(at), self.reveals(&from)) {
             (false, _) => self.add_settings(at, text.clone()),
@@ -66,7 +66,7 @@ impl View {
 /// A URL keeps its address, so that a registry or a rewrite rule still works, and so does an inline table. Any other
 /// line with a credential goes.
 pub(crate) fn without_credentials(text: &str) -> String {
-    if text.trim_start_matches('\u{feff}').trim_start().starts_with('<') {
+    if text.trim_start().starts_with('<') {
         return without_mavens_logins(text);
     }
     let masked = secrets::mask_around_urls(text);

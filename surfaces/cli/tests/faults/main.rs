@@ -3,7 +3,9 @@
 
 #[path = "../mcp/client.rs"]
 mod client;
+mod limits;
 mod mishaps;
+mod saved;
 mod storm;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,5 +1,7 @@
 //! Each gives a clear message and loses nothing.
 
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::support::{Fixture, REALM, eventually, run};
@@ -94,4 +96,54 @@ fn a_realm_outlives_the_replacement_of_its_binary() {
         ~/realm exec -- sh -c 'cat .env 2> /dev/null; ls'; ~/realm undo > /dev/null; ls"
     );
     assert_eq!(fixture.host(&script), "f\n");
+}
+
+/// The realm process has no environment to take `LD_PRELOAD` from.
+#[test]
+fn a_clock_that_jumps_ends_no_command_and_ages_no_step_until_the_next_start() {
+    let fixture = Fixture::new();
+    fixture.write(fixture.home.join("clock.c"), include_str!("clock.c"));
+    let script = "mkdir ~/etc ~/work; cc -shared -fPIC -o ~/etc/clock.so ~/clock.c
+        echo /etc/clock.so > ~/etc/ld.so.preload
+        mount -t overlay -o lowerdir=/etc,upperdir=$HOME/etc,workdir=$HOME/work none /etc
+        steps() { $REALM log | grep -c '^[0-9]' || true; }
+
+        $REALM exec -- touch old
+        $REALM exec --timeout 60 -- sh -c 'touch waits; until [ -e go ]; do sleep 0.05; done' &
+        until [ -e waits ]; do sleep 0.05; done
+        touch /etc/jumped
+        sleep 6 # The realm first collects after five seconds.
+        touch go; wait $!; $REALM exec -- touch new
+        steps; $REALM log | grep '^[0-9]' | cut -c6-9 | uniq | wc -l
+
+        $REALM down > /dev/null; $REALM up > /dev/null
+        for turn in $(seq 300); do [ $(steps) = 3 ] || break; sleep 0.1; done
+        steps; $REALM log --verify > /dev/null; $REALM undo > /dev/null; ls";
+    assert_eq!(fixture.in_namespaces(script), "3\n2\n1\ngo\nold\nwaits\n");
+}
+
+#[test]
+fn a_long_first_checkpoint_shows_its_progress_and_holds_back_only_mutations() {
+    let fixture = Fixture::new();
+    // Holes take no room, and minutes to read.
+    fixture.host("touch $(seq 100); mkdir large; cd large; truncate -s 200M $(seq 2000)");
+    let screen = fixture.home.join("screen");
+    let mut at_a_terminal = fixture.command("script");
+    at_a_terminal.args(["-qefc", "$REALM exec -- touch done"]).arg(&screen);
+    let mut command = at_a_terminal.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let _keyboard = command.stdin.take();
+
+    eventually("the status counts files", || fixture.status()["firstCheckpointFiles"].as_u64() > Some(0));
+    eventually("the terminal shows it", || {
+        fixture.read(&screen).contains("\rrealm: taking the first checkpoint, ")
+    });
+    assert_eq!(Caller::mcp(&fixture).call(1, "read", json!({ "path": "1" }))["ok"]["bytes"], 0);
+    assert!(!fixture.exists("done"));
+
+    fixture.host("truncate -s 0 large/*");
+    assert!(command.wait().unwrap().success() && fixture.exists("done"));
+    assert!(
+        fixture.read(&screen).contains("so far\r\x1b[K")
+            && fixture.status()["firstCheckpointFiles"].is_null()
+    );
 }
