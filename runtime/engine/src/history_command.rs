@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::Session;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum HistoryCommand {
     /// List the calls, with what each changed
     Log {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use realm_core::{Code, Mode, Refusal, Settings};
@@ -30,7 +31,7 @@ const DEFAULT_MAX_PROCESSES: u64 = 4096;
 const MAX_POLICY_BYTES: u64 = 1 << 20;
 const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Policy {
     settings: Settings,
     limits: Limits,
@@ -43,8 +44,11 @@ struct Policy {
 impl Default for Policy {
     /// The last fifth of the memory is left to the rest of the machine.
     fn default() -> Self {
-        let system = rustix::system::sysinfo();
-        let memory_mib = ((system.totalram * u64::from(system.mem_unit)) >> 20) * 4 / 5;
+        static MACHINE_MIB: LazyLock<u64> = LazyLock::new(|| {
+            let system = rustix::system::sysinfo();
+            (system.totalram * u64::from(system.mem_unit)) >> 20
+        });
+        let memory_mib = *MACHINE_MIB * 4 / 5;
         Self {
             settings: Settings::default(),
             rules: realm_rules::Settings::default(),
@@ -105,7 +109,7 @@ fn load_file(layout: &Layout) -> Result<Policy, Refusal> {
     let path = path(layout);
     let invalid = |problem: String| Refusal::new(Code::PolicyInvalid, format!("{}{problem}", path.display()));
     match read(&path, &layout.workspace) {
-        Ok(text) => parse(&text).map_err(|(offset, problem)| {
+        Ok(text) => parse_once(&text).map_err(|(offset, problem)| {
             let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
             invalid(format!(":{line}: {problem}"))
         }),
@@ -124,6 +128,15 @@ pub fn read(path: &Path, workspace: &Path) -> io::Result<String> {
         }
     }
     realm_rules::read_text(path, MAX_POLICY_BYTES)
+}
+
+/// Each stage of a call asks for its own part.
+fn parse_once(text: &str) -> Result<Policy, (usize, String)> {
+    static LAST: Mutex<Option<(String, Policy)>> = Mutex::new(None);
+    match &mut *LAST.lock().unwrap_or_else(PoisonError::into_inner) {
+        Some((known, policy)) if known == text => Ok(policy.clone()),
+        last => Ok(last.insert((text.into(), parse(text)?)).1.clone()),
+    }
 }
 
 /// An error gives the offset of the mistake.

@@ -73,7 +73,7 @@ pub enum Request {
     Pin,
     /// Attached: a socket that gets a `Result<(), String>` once the stored grants are in force.
     Reload,
-    /// Attached: a socket on which a [`Job`] arrives. Closing that socket kills the command.
+    /// Attached: a socket on which a [`Job`] arrives, now or later. Closing that socket kills the command.
     Exec,
     /// Attached: a socket for a change that the session makes. On it, the call and whether it is warned are
     /// answered with its step once the checkpoint stands, and its result with [`Recorded`].

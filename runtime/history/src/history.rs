@@ -26,8 +26,8 @@ use crate::watch::Watcher;
 /// No watch hears a write through a mapping that stays open, or through a hard link from outside. Looking at
 /// everything finds those, and gets at most one part in this many of the time.
 pub(crate) const FULL_SCAN_SHARE: u32 = 200;
-/// What such a look may always add to a call.
-const UNNOTICED: Duration = Duration::from_millis(1);
+/// In a workspace with no more entries, such a look may always be added to a call.
+const FEW_ENTRIES: usize = 128;
 
 /// After an error, drop it and open it again: it then recovers as it does from a crash.
 pub struct History {
@@ -143,8 +143,13 @@ impl History {
     pub fn is_quiet(&mut self, step: Option<u64>) -> bool {
         let running = step.and_then(|step| self.found.get(&step)).map_or(Duration::ZERO, |it| it.0.elapsed());
         let (last, cost) = self.scanner.last_full;
-        if cost <= UNNOTICED.max(running / FULL_SCAN_SHARE) && last.elapsed() >= cost * FULL_SCAN_SHARE {
-            self.scanner.add_all();
+        if last.elapsed() >= cost * FULL_SCAN_SHARE {
+            let is_small = self.scanner.tree.is_within(FEW_ENTRIES);
+            if is_small && self.scanner.stamps_hold() {
+                self.scanner.last_full.0 = Instant::now();
+            } else if is_small || cost <= running / FULL_SCAN_SHARE {
+                self.scanner.add_all();
+            }
         }
         self.scanner.is_up_to_date()
     }

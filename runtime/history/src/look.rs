@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Errno;
 
 use crate::coverage::{Globs, Guarded, is_rebuildable};
@@ -40,6 +41,8 @@ pub struct Seen {
     pub folder: PathBuf,
     /// If the folder was listed: its watch, if it got one.
     pub watch: Option<Option<i32>>,
+    /// And its change time then, for its [`Stamp`].
+    pub listed_at: u64,
     pub news: Vec<(Name, Option<Node>)>,
     /// Folders to look into next.
     pub below: Vec<PathBuf>,
@@ -56,38 +59,39 @@ impl Looker<'_> {
             Err(error) => return unless_ours(error).map(|()| seen),
         };
         let known = self.tree.entries(&seen.folder);
-        let mut names: BTreeSet<Name> = task.names.clone();
+        let mut unknown: BTreeSet<Name> = task.names.clone();
+        let mut olds: Vec<_> = unknown.iter().filter_map(|name| tree::find_entry(known, name)).collect();
         if task.reach != Reach::Names {
             seen.watch = Some(self.watcher.add(handle.as_fd()));
-            for entry in Dir::read_from(&handle)?.map_while(Result::ok) {
-                names.extend(
-                    Some(entry.file_name().to_bytes())
-                        .filter(|it| !matches!(*it, b"." | b".."))
-                        .map(Name::from),
-                );
+            seen.listed_at = self.roots.time_of_names(&handle, self.now_nanos);
+            let last_listed_at = self.tree.node(&seen.folder).map(|it| it.stamp.changed);
+            if seen.listed_at == 0 || last_listed_at != Some(seen.listed_at) {
+                let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+                let mut entries = RawDir::new(&handle, &mut buffer);
+                while let Some(entry) = entries.next() {
+                    let Ok(entry) = entry.inspect_err(|_| seen.listed_at = 0) else { break };
+                    let name = entry.file_name().to_bytes();
+                    let is_new = !matches!(name, b"." | b"..") && tree::find(known, name).is_none();
+                    unknown.extend(is_new.then(|| name.into()));
+                }
             }
-            names.extend(
-                known
-                    .iter()
-                    .map(|(name, _)| name)
-                    .filter(|it| !names.contains(*it))
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            );
-            self.seen.fetch_add(names.len() as u64, Ordering::Relaxed);
+            olds = known.iter().collect();
+            self.seen.fetch_add((olds.len() + unknown.len()) as u64, Ordering::Relaxed);
         }
-        for name in names {
-            let (old, is_named) = (tree::find(known, &name), task.names.contains(&name));
-            let entry = Entry {
-                parent: handle.as_fd(),
-                path: seen.folder.join(as_path(&name)),
-                name: as_path(&name),
-                old,
-            };
+        let news = unknown.iter().filter(|name| tree::find(known, name).is_none()).map(|name| (name, None));
+        let mut path = seen.folder.clone();
+        for (name, old) in olds.into_iter().map(|(name, node)| (name, Some(node))).chain(news) {
+            let is_named = task.names.contains(name);
+            path.as_mut_os_string().clear();
+            path.extend([&*seen.folder, as_path(name)]);
+            let entry = Entry { parent: handle.as_fd(), path: &path, name: as_path(name), old };
             let new = match rustix::fs::statat(&handle, entry.name, AtFlags::SYMLINK_NOFOLLOW) {
                 Ok(stat) => self.node(&entry, &stat, is_named)?,
                 Err(Errno::NOENT) => None,
-                Err(error) => unless_ours(error).map(|()| old.copied())?,
+                Err(error) => {
+                    seen.listed_at = 0;
+                    unless_ours(error).map(|()| old.copied())?
+                }
             };
             let is_news = old != new.as_ref();
             seen.has_changed_link |=
@@ -96,12 +100,12 @@ impl Looker<'_> {
                 && (is_news || is_named || task.reach == Reach::Subtree)
             {
                 match version.left_out {
-                    None => seen.below.push(entry.path),
-                    Some(LeftOut::Rebuildable | LeftOut::Excluded) => seen.left_out.push(entry.path),
+                    None => seen.below.push(path.clone()),
+                    Some(LeftOut::Rebuildable | LeftOut::Excluded) => seen.left_out.push(path.clone()),
                     Some(_) => {}
                 }
             }
-            seen.news.extend(is_news.then_some((name, new)));
+            seen.news.extend(is_news.then(|| (name.clone(), new)));
         }
         Ok(seen)
     }
@@ -111,10 +115,14 @@ impl Looker<'_> {
         let kind = FileType::from_raw_mode(stat.st_mode);
         let stamp = match kind {
             FileType::RegularFile | FileType::Symlink => Stamp::new(stat, self.now_nanos),
-            FileType::Directory | FileType::Fifo => Stamp { content: stat.st_ino, changed: 1 },
+            FileType::Directory | FileType::Fifo => {
+                let same =
+                    entry.old.filter(|it| it.stamp.content == stat.st_ino && it.version.left_out.is_none());
+                Stamp { content: stat.st_ino, changed: same.map_or(Stamp::UNLISTED, |it| it.stamp.changed) }
+            }
             _ => return Ok(None),
         };
-        let is_excluded = self.excluded.is_match(&entry.path);
+        let is_excluded = self.excluded.is_match(entry.path);
         let is_as_it_was = |old: &&Node| {
             let is_kept = old.version.left_out.is_none() && !is_excluded;
             is_kept && old.stamp.vouches_for(stamp) && old.version.mode == stat.st_mode && !is_named
@@ -136,7 +144,7 @@ impl Looker<'_> {
             ..Version::bare(stat.st_mode)
         });
         let version = match entry.old {
-            Some(old) if are_the_same(self.store, &entry.path, Some(old.version), Some(version)) => {
+            Some(old) if are_the_same(self.store, entry.path, Some(old.version), Some(version)) => {
                 old.version
             }
             _ => Version { is_unjudged: self.is_amid_commands, ..version },
@@ -146,22 +154,22 @@ impl Looker<'_> {
     }
 
     fn reason_to_leave_out(&self, entry: &Entry<'_>, stat: &Stat) -> Option<LeftOut> {
-        if self.guarded.hides(&self.roots.workspace.join(&entry.path)) {
+        if self.guarded.hides(&self.roots.workspace.join(entry.path)) {
             Some(LeftOut::Secret)
         } else if !is_folder(stat) {
-            (stat.st_size as u64 > self.max_file_bytes && !git::is_inside(&entry.path))
+            (stat.st_size as u64 > self.max_file_bytes && !git::is_inside(entry.path))
                 .then_some(LeftOut::TooLarge)
         } else if entry.path.as_os_str().len() > MAX_FOLDER_PATH_BYTES {
             Some(LeftOut::Unreadable)
         } else {
             // A folder that is kept stays so, or a command could plant a mark and then delete it for good.
-            let may_be = !self.has_entries(entry) && !git::is_inside(&entry.path);
+            let may_be = !self.has_entries(entry) && !git::is_inside(entry.path);
             (may_be && is_rebuildable(entry.parent, entry.name.as_os_str())).then_some(LeftOut::Rebuildable)
         }
     }
 
     fn has_entries(&self, entry: &Entry<'_>) -> bool {
-        !self.tree.entries(&entry.path).is_empty()
+        !self.tree.entries(entry.path).is_empty()
     }
 
     /// None if it cannot be read.
@@ -188,7 +196,7 @@ impl Looker<'_> {
 
 struct Entry<'a> {
     parent: BorrowedFd<'a>,
-    path: PathBuf,
+    path: &'a Path,
     name: &'a Path,
     old: Option<&'a Node>,
 }

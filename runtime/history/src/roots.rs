@@ -7,10 +7,18 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
+use crate::tree::Stamp;
+
+/// ext4, XFS, Btrfs, tmpfs, F2FS and ZFS, where no name comes or goes without moving its folder's change time.
+const EXACT_FILE_SYSTEMS: [u32; 6] =
+    [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0xf2f5_2010, 0x2fc1_2fc1];
+
 pub struct Roots {
     pub workspace: PathBuf,
     /// The workspace has the empty path, and a repository outside it an absolute one.
     handles: Vec<(PathBuf, OwnedFd)>,
+    /// The workspace's, if its file system is among [`EXACT_FILE_SYSTEMS`].
+    exact_device: Option<u64>,
 }
 
 impl Roots {
@@ -20,9 +28,12 @@ impl Roots {
             let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
             rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
         };
-        let mut handles = vec![(PathBuf::new(), open(workspace)?)];
+        let top = open(workspace)?;
+        let is_exact = EXACT_FILE_SYSTEMS.contains(&(rustix::fs::fstatfs(&top)?.f_type as u32));
+        let exact_device = is_exact.then_some(rustix::fs::fstat(&top)?.st_dev);
+        let mut handles = vec![(PathBuf::new(), top)];
         handles.extend(repositories.into_iter().filter_map(|path| open(&path).ok().map(|it| (path, it))));
-        Ok(Self { workspace: workspace.to_owned(), handles })
+        Ok(Self { workspace: workspace.to_owned(), handles, exact_device })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -52,6 +63,12 @@ impl Roots {
 
     pub fn open_folder(&self, path: &Path) -> rustix::io::Result<OwnedFd> {
         self.open_beneath(path, OFlags::RDONLY | OFlags::DIRECTORY)
+    }
+
+    /// While it stays the same, so do the folder's names. Zero if there is no such time.
+    pub fn time_of_names(&self, folder: &OwnedFd, now_nanos: u64) -> u64 {
+        let exact = rustix::fs::fstat(folder).ok().filter(|it| Some(it.st_dev) == self.exact_device);
+        exact.map_or(0, |stat| Stamp::new(&stat, now_nanos).changed)
     }
 
     fn find(&self, path: &Path) -> Option<&(PathBuf, OwnedFd)> {

@@ -10,12 +10,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
+use rustix::fs::{AtFlags, OFlags};
 
 use crate::coverage::{Globs, Guarded, Settings};
 use crate::look::{Looker, Seen};
 use crate::roots::Roots;
 use crate::store::Store;
-use crate::tree::{self, Name, Tree};
+use crate::tree::{self, Name, Stamp, Tree};
 use crate::version::{Change, LeftOut};
 use crate::watch::Watcher;
 
@@ -106,6 +107,22 @@ impl Scanner {
         self.agenda.tasks.is_empty() && self.watcher.touched.is_empty()
     }
 
+    /// Whether every known file is as it was, by its times. It reads none, and misses a name that is new.
+    pub fn stamps_hold(&self) -> bool {
+        let now_nanos = now_nanos();
+        self.tree.folders().all(|folder| {
+            let mut files =
+                self.tree.entries(folder).iter().filter(|(_, it)| it.version.has_content()).peekable();
+            files.peek().is_none()
+                || self.roots.open_beneath(folder, OFlags::PATH).is_ok_and(|handle| {
+                    files.all(|(name, known)| {
+                        rustix::fs::statat(&handle, tree::as_path(name), AtFlags::SYMLINK_NOFOLLOW)
+                            .is_ok_and(|stat| known.stamp.vouches_for(Stamp::new(&stat, now_nanos)))
+                    })
+                })
+        })
+    }
+
     pub fn add_all(&mut self) {
         self.agenda.add_all(&self.roots);
     }
@@ -149,8 +166,7 @@ impl Scanner {
 
     fn looker<'a>(&'a self, guarded: &'a dyn Guarded, is_amid_commands: bool) -> Looker<'a> {
         let Self { roots, tree, store, watcher, excluded, seen, .. } = self;
-        let now_nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let max_file_bytes = self.settings.max_file_bytes;
+        let (max_file_bytes, now_nanos) = (self.settings.max_file_bytes, now_nanos());
         Looker {
             roots,
             tree,
@@ -166,8 +182,11 @@ impl Scanner {
     }
 
     fn take_in(&mut self, seen: Seen, tell: &mut impl FnMut(Change)) {
-        let Seen { folder, watch, news, below, left_out, mut has_changed_link } = seen;
-        watch.inspect(|watch| self.watcher.note(&folder, *watch));
+        let Seen { folder, watch, listed_at, news, below, left_out, mut has_changed_link } = seen;
+        if let Some(watch) = watch {
+            self.watcher.note(&folder, watch);
+            self.tree.note_listing(&folder, listed_at);
+        }
         // What the user has just excluded was not deleted.
         for (name, node) in &news {
             if node.is_some_and(|it| it.version.left_out == Some(LeftOut::Excluded)) {
@@ -184,4 +203,8 @@ impl Scanner {
             self.add_all();
         }
     }
+}
+
+fn now_nanos() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }

@@ -1,10 +1,10 @@
 //! The workspace as the last checkpoint saw it.
 
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use foldhash::HashMap;
 use rustix::fs::Stat;
 use serde::{Deserialize, Serialize};
 
@@ -21,11 +21,13 @@ pub struct Node {
 pub struct Stamp {
     /// Of the inode, the size and the time of the last write. A rename keeps it.
     pub content: u64,
-    /// The inode's change time. Zero if that was so recent that a further change might not move it.
+    /// The inode's change time. Zero if that was so recent that a further change might not move it. For a
+    /// folder it is the time that it had when it was last listed.
     pub changed: u64,
 }
 
 impl Stamp {
+    pub const UNLISTED: u64 = 1;
     /// Above the tick of the clock that file times come from, and of file systems that count whole seconds.
     const FINE_TICK_NANOS: u64 = 25_000_000;
     const COARSE_TICK_NANOS: u64 = 2_000_000_000;
@@ -83,6 +85,19 @@ impl Tree {
         self.0.values().flatten().map(|(_, node)| &node.version)
     }
 
+    /// Whether it holds at most this many entries.
+    pub fn is_within(&self, count: usize) -> bool {
+        self.0.len() <= count && self.0.values().map(Vec::len).sum::<usize>() <= count
+    }
+
+    /// Zero says that the listing may be incomplete.
+    pub fn note_listing(&mut self, folder: &Path, changed: u64) -> Option<()> {
+        let siblings = self.0.get_mut(folder.parent()?.as_os_str().as_bytes())?;
+        let index = position(siblings, folder.file_name()?.as_bytes())?;
+        siblings[index].1.stamp.changed = changed.max(Stamp::UNLISTED);
+        Some(())
+    }
+
     /// Sets or removes entries of one folder, each name once, and tells each change. What lay beneath an entry
     /// that is no longer a folder goes too.
     pub fn update(&mut self, folder: &Path, news: Vec<(Name, Option<Node>)>, tell: &mut impl FnMut(Change)) {
@@ -92,7 +107,7 @@ impl Tree {
         let mut entries = self.0.remove(folder.as_os_str().as_bytes()).unwrap_or_default();
         let (known, mut gone) = (entries.len(), Vec::new());
         for (name, node) in news {
-            let index = entries[..known].binary_search_by(|(other, _)| other.cmp(&name)).ok();
+            let index = position(&entries[..known], &name);
             let (before, after) = (index.map(|index| entries[index].1.version), node.map(|it| it.version));
             if before != after {
                 let path = folder.join(as_path(&name));
@@ -149,5 +164,13 @@ impl Tree {
 }
 
 pub fn find<'a>(entries: &'a [(Name, Node)], name: &[u8]) -> Option<&'a Node> {
-    entries.binary_search_by(|(other, _)| (**other).cmp(name)).ok().map(|index| &entries[index].1)
+    find_entry(entries, name).map(|(_, node)| node)
+}
+
+pub fn find_entry<'a>(entries: &'a [(Name, Node)], name: &[u8]) -> Option<&'a (Name, Node)> {
+    position(entries, name).map(|index| &entries[index])
+}
+
+fn position(entries: &[(Name, Node)], name: &[u8]) -> Option<usize> {
+    entries.binary_search_by(|(other, _)| (**other).cmp(name)).ok()
 }

@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use crate::site::Site;
 use crate::words::{among, words};
 
@@ -13,6 +15,9 @@ words! {
 }
 
 const MAX_ENTRIES: usize = 2_000_000;
+/// With fewer, starting threads costs more than it saves.
+const MIN_PARALLEL_FOLDERS: usize = 32;
+const FOLDERS_AT_ONCE: usize = 1024;
 const MAX_DEPTH: usize = 32;
 /// In any folder: an agent's own folder, its files, and its folders of rules.
 const AGENT_FOLDERS: [(&str, &str, &str); 6] = [
@@ -39,11 +44,27 @@ pub struct Found {
     pub path: PathBuf,
 }
 
+struct Listing {
+    found: Vec<Found>,
+    below: Vec<PathBuf>,
+    entries: usize,
+}
+
 /// Shallow files come first, and the user's own last.
 pub fn all(site: &Site) -> Vec<Found> {
     let (mut found, mut open, mut seen) = (Vec::new(), vec![site.workspace.clone()], 0);
-    while let Some(folder) = open.pop().filter(|_| seen < MAX_ENTRIES) {
-        seen += look_in(&folder, site, &mut found, &mut open);
+    while !open.is_empty() && seen < MAX_ENTRIES {
+        let look = |folder: PathBuf| look_in(&folder, site);
+        let folders = open.split_off(open.len().saturating_sub(FOLDERS_AT_ONCE));
+        let listings: Vec<_> = match folders.len() {
+            ..MIN_PARALLEL_FOLDERS => folders.into_iter().map(look).collect(),
+            _ => folders.into_par_iter().map(look).collect(),
+        };
+        for listing in listings {
+            found.extend(listing.found);
+            open.extend(listing.below);
+            seen += listing.entries;
+        }
     }
     found.sort();
     let users = USERS_FILES.iter().map(|it| site.home.join(it)).filter(|it| it.exists());
@@ -54,16 +75,15 @@ pub fn all(site: &Site) -> Vec<Found> {
 
 /// Those of one folder, with no walk.
 pub fn at(folder: &Path, site: &Site) -> Vec<Found> {
-    let mut found = Vec::new();
-    look_in(folder, site, &mut found, &mut Vec::new());
+    let mut found = look_in(folder, site).found;
     found.sort();
     found
 }
 
-/// Returns how many entries it saw. A link to a folder is not followed, as it may lead anywhere.
-fn look_in(folder: &Path, site: &Site, found: &mut Vec<Found>, open: &mut Vec<PathBuf>) -> usize {
+/// A link to a folder is not followed, as it may lead anywhere.
+fn look_in(folder: &Path, site: &Site) -> Listing {
+    let (mut found, mut below, mut count) = (Vec::new(), Vec::new(), 0);
     let mut add = |path| found.push(Found { folder: site.spell(folder), path });
-    let mut count = 0;
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         count += 1;
         let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|it| it.is_dir()));
@@ -84,10 +104,10 @@ fn look_in(folder: &Path, site: &Site, found: &mut Vec<Found>, open: &mut Vec<Pa
                 .into_iter()
                 .for_each(&mut add);
         } else if is_folder && !FOREIGN.has(&name) {
-            open.push(entry.path());
+            below.push(entry.path());
         }
     }
-    count
+    Listing { found, below, entries: count }
 }
 
 fn rule_files(folder: &Path, depth: usize) -> Vec<PathBuf> {

@@ -1,16 +1,19 @@
 //! The system calls that have no safe wrapper. All of Realm's hand-written `unsafe` is here.
 #![expect(unsafe_code, reason = "raw system calls")]
 
+use std::ffi::{CStr, CString};
 use std::io;
+use std::mem::MaybeUninit;
 use std::net::Ipv4Addr;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::os::unix::process::CommandExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use rustix::io::Errno;
 use rustix::mount::MountAttrFlags;
 use rustix::process::Pid;
-use rustix::thread::UnshareFlags;
+use rustix::thread::{UnshareFlags, futex};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -83,7 +86,7 @@ pub fn detach() -> io::Result<()> {
         for signal in (1..=libc::SIGRTMAX()).filter(|signal| *signal != libc::SIGPIPE) {
             libc::signal(signal, libc::SIG_DFL);
         }
-        libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
+        libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), null_mut());
     }
     Ok(())
 }
@@ -114,15 +117,49 @@ pub(crate) fn shrug_off_signals() {
     }
 }
 
-/// Starts the command in a session of its own, with the terminal on `stream` as the controlling one.
-pub(crate) fn give_terminal(command: &mut std::process::Command, stream: usize) {
-    let take = move || {
-        rustix::process::setsid()?;
-        let streams = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
-        Ok(rustix::process::ioctl_tiocsctty(streams[stream])?)
-    };
-    // SAFETY: the closure makes two system calls and allocates nothing.
-    unsafe { command.pre_exec(take) };
+/// Runs `child` in a new process that shares this one's memory, and returns once that has become another program or
+/// has ended. This process must have one thread.
+///
+/// `vfork` does the same, but its parent would count in the machine's load for as long as the child waits.
+pub(crate) fn lend_memory(stack: &mut [MaybeUninit<u128>], mut child: &mut dyn FnMut()) -> io::Result<Pid> {
+    extern "C" fn enter(child: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: it points to the argument below, whose owner sleeps. Rust has SIGPIPE ignored, which would be inherited.
+        unsafe {
+            libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            (*child.cast::<&mut dyn FnMut()>())();
+        }
+        1
+    }
+    // The kernel clears it when the child lets go of the memory.
+    let is_lent = AtomicU32::new(1);
+    let flags = libc::CLONE_VM | libc::CLONE_CHILD_CLEARTID | libc::SIGCHLD;
+    let (top, child, none) = (stack.as_mut_ptr_range().end.cast(), (&raw mut child).cast(), null_mut::<()>());
+    // SAFETY: the child has a stack of its own, and until it is done this process only waits, without the C library.
+    let pid = check(unsafe { libc::clone(enter, top, flags, child, none, none, is_lent.as_ptr()) })?;
+    while is_lent.load(Ordering::Acquire) != 0 {
+        let _ = futex::wait(&is_lent, futex::Flags::empty(), 1, None);
+    }
+    Pid::from_raw(pid as i32).ok_or(io::ErrorKind::InvalidData.into())
+}
+
+/// Strings as `execve` takes them.
+pub(crate) struct Strings {
+    _owned: Vec<CString>,
+    pointers: Vec<*const libc::c_char>,
+}
+
+impl Strings {
+    pub fn new(strings: impl Iterator<Item = Vec<u8>>) -> io::Result<Self> {
+        let _owned = strings.map(CString::new).collect::<Result<Vec<_>, _>>()?;
+        Ok(Self { pointers: _owned.iter().map(|it| it.as_ptr()).chain([std::ptr::null()]).collect(), _owned })
+    }
+}
+
+/// Returns only if it fails.
+pub(crate) fn execute(program: &CStr, argv: &Strings, env: &Strings) -> io::Error {
+    // SAFETY: both lists end in a null pointer, and own what they point to.
+    unsafe { libc::execve(program.as_ptr(), argv.pointers.as_ptr(), env.pointers.as_ptr()) };
+    io::Error::last_os_error()
 }
 
 pub(crate) fn unshare(namespaces: UnshareFlags) -> io::Result<()> {

@@ -26,6 +26,7 @@ pub enum Manual {
 impl Manual {
     pub fn print(&self) -> io::Result<()> {
         let mut command = Arguments::command().disable_help_subcommand(true);
+        command.build();
         match self {
             Self::Completions { shell } => {
                 let mut script = Vec::new();

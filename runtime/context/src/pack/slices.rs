@@ -91,8 +91,12 @@ fn foci(ranking: &Ranking<'_>, candidate: &Candidate<'_>, reading: &Reading, lin
     // A term that is all over the file says little about where to look.
     let mut counts = vec![0_u32; ranking.worth.len()];
     reading.hits.iter().for_each(|hit| counts[usize::from(hit.term)] += 1);
-    let worths: Vec<_> =
-        ranking.worth.iter().zip(counts).map(|(worth, count)| worth / (3.0 + count as f32).ln()).collect();
+    let worths: Vec<_> = ranking
+        .worth
+        .iter()
+        .zip(counts)
+        .map(|(worth, count)| worth / libm::logf(3.0 + count as f32))
+        .collect();
     let passages: Vec<_> = reading.passages(&worths, PASSAGE_LINES).collect();
     for hits in passages.chunk_by(|(one, _), (next, _)| one.line == next.line) {
         let (last, passage) = hits[hits.len() - 1];

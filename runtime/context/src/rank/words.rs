@@ -94,7 +94,8 @@ impl Ranking<'_> {
         }
         let worths = terms.iter().zip(counts).map(|(wanted, count)| {
             let worth = |count: u32| {
-                wanted.weight * ((files as f32 + 1.0) / (count.max(1) as f32 + 0.5)).ln().max(LEAST_RARITY)
+                wanted.weight
+                    * libm::logf((files as f32 + 1.0) / (count.max(1) as f32 + 0.5)).max(LEAST_RARITY)
             };
             Places {
                 anywhere: worth(count.anywhere),

@@ -14,7 +14,7 @@ use rustix::fs::MemfdFlags;
 use super::capture::{Capture, Listener};
 use super::explain::annotate;
 use super::stream::Stream;
-use super::{Exec, conclude, stream_failed};
+use super::{Exec, Harness, conclude, stream_failed, unavailable};
 use crate::output;
 use crate::wire::{Ending, Job};
 
@@ -79,10 +79,12 @@ impl Exec {
         stdin: File,
         listener: Option<&Listener>,
     ) -> Result<ExecReply, Refusal> {
-        let (mut stdout, stdout_end) = Stream::pipe().map_err(stream_failed)?;
-        let (mut stderr, stderr_end) = Stream::pipe().map_err(stream_failed)?;
-        let channel = self.submit(job, [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()]).await?;
+        let Harness { channel, pipes: [(mut stdout, stdout_end), (mut stderr, stderr_end)] } =
+            Harness::take(&self.link).await?;
+        let stdio = [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()];
+        channel.send(job, &stdio).await.map_err(unavailable)?;
         drop((stdin, stdout_end, stderr_end));
+        Harness::prepare_next(&self.link).await;
 
         let context = self.context.clone();
         let capture = |stream| Capture::new(&context.layout, format!("{}.{stream}", self.call.id), listener);

@@ -6,6 +6,7 @@ mod attached;
 mod capture;
 mod captured;
 mod explain;
+mod harness;
 mod relay;
 mod stream;
 mod terminal;
@@ -23,6 +24,7 @@ pub(crate) use self::agent::{attach_agent, conclude_agent, pipe_agent};
 pub use self::attached::Attached;
 pub(crate) use self::attached::{listen, pass_signals};
 pub use self::capture::{Listener, Progress};
+pub(crate) use self::harness::Harness;
 pub(crate) use self::relay::pass_on_for_good;
 use crate::session::{Context, Link};
 use crate::wire::{Aftermath, Ending, Interrupt, Job, Request};
@@ -41,9 +43,7 @@ pub struct Exec {
 
 impl Exec {
     async fn submit(&self, job: &Job, stdio: [BorrowedFd<'_>; 3]) -> Result<AsyncChannel, Refusal> {
-        let (channel, far) = AsyncChannel::pair().map_err(unavailable)?;
-        self.link.send(&Request::Exec, &[far.as_fd()]).await.map_err(unavailable)?;
-        drop(far);
+        let channel = open_channel(&self.link).await?;
         channel.send(job, &stdio).await.map_err(unavailable)?;
         Ok(channel)
     }
@@ -68,6 +68,12 @@ impl Exec {
             },
         }
     }
+}
+
+async fn open_channel(link: &Link) -> Result<AsyncChannel, Refusal> {
+    let (channel, far) = AsyncChannel::pair().map_err(unavailable)?;
+    link.send(&Request::Exec, &[far.as_fd()]).await.map_err(unavailable)?;
+    Ok(channel)
 }
 
 /// A program that cannot be run is a result, with the status that `env` would give.

@@ -5,7 +5,6 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
-use realm_sandbox::environment::Environment;
 use realm_sandbox::{AsyncChannel, Channel};
 use tokio::task::spawn_local;
 
@@ -44,7 +43,7 @@ pub async fn greet(client: Client) -> io::Result<()> {
 /// Returns when the session hangs up.
 pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
     let Client { realm, channel } = &client;
-    let env = Rc::new(hello.env);
+    let hello = Rc::new(hello);
     realm.subscribe(&client);
     let mut standing = realm.historian.standing.subscribe();
     if standing.borrow().failure.is_some() {
@@ -73,11 +72,14 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
             (Request::Accept, _) => realm.is_accepted.set(true),
             (Request::Pin, _) => realm.is_pinned.set(true),
             (Request::Reload, Some(socket)) => {
-                spawn_local(reload(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
+                spawn_local(reload(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&hello)));
             }
             (Request::Exec, Some(socket)) => {
-                realm.sandbox.set_upstream(hello.upstream.clone());
-                spawn_local(job::run(realm.begin_use(), Channel::new(socket).into_async()?, Rc::clone(&env)));
+                spawn_local(job::run(
+                    realm.begin_use(),
+                    Channel::new(socket).into_async()?,
+                    Rc::clone(&hello),
+                ));
             }
             (Request::Span, Some(socket)) => {
                 spawn_local(span::enclose(realm.begin_use(), Channel::new(socket).into_async()?));
@@ -94,8 +96,8 @@ pub async fn attend(client: Client, hello: Hello) -> io::Result<()> {
     }
 }
 
-async fn reload(realm: Use, answer: AsyncChannel, env: Rc<Environment>) -> io::Result<()> {
-    let done = async { realm.sandbox.prepare(&env).await.and(realm.sandbox.publish().await) };
+async fn reload(realm: Use, answer: AsyncChannel, launcher: Rc<Hello>) -> io::Result<()> {
+    let done = async { realm.sandbox.prepare(&launcher.env).await.and(realm.sandbox.publish().await) };
     let done = done.await.map_err(|error| error.to_string());
     realm.historian.grants_changed().await;
     answer.send(&done, &[]).await

@@ -5,14 +5,13 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
 use std::time::Duration;
 
-use realm_sandbox::environment::Environment;
 use realm_sandbox::{AsyncChannel, CHECK_INTERVAL, Limits, Running, SpawnError};
 use rustix::process::Signal;
 use tokio::time::{Instant, sleep_until};
 
 use super::realm::Use;
 use crate::jobs::Listing;
-use crate::wire::{Aftermath, Ending, Interrupt, Job};
+use crate::wire::{Aftermath, Ending, Hello, Interrupt, Job};
 
 /// What a shell reports for a command that was killed.
 const KILLED: u8 = 128 + Signal::KILL.as_raw() as u8;
@@ -36,7 +35,7 @@ struct Watch<'a> {
 }
 
 /// The realm process keeps the time, so a timeout holds even while the caller is suspended.
-pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io::Result<()> {
+pub async fn run(realm: Use, channel: AsyncChannel, launcher: Rc<Hello>) -> io::Result<()> {
     let (mut job, stdio): (Job, _) = channel.receive().await?;
     let (timeout, limits, in_background) = (job.timeout, job.limits, job.in_background);
     let (historian, is_job) = (&realm.historian, in_background || job.serves_host);
@@ -52,7 +51,7 @@ pub async fn run(realm: Use, channel: AsyncChannel, env: Rc<Environment>) -> io:
     let started = if asked.elapsed() > LONG_WAIT && is_called_off(&channel).await {
         Err(SpawnError::Sandbox("the command was called off before it started".into()))
     } else {
-        start(&realm, job, stdio, &env).await
+        start(&realm, job, stdio, &launcher).await
     };
     let running = match started {
         Ok(running) => running,
@@ -131,12 +130,13 @@ fn is_ending(signal: i32) -> bool {
     ENDING_SIGNALS.iter().any(|it| it.as_raw() == signal)
 }
 
-async fn start(realm: &Use, job: Job, stdio: Vec<OwnedFd>, env: &Environment) -> Result<Running, SpawnError> {
+async fn start(realm: &Use, job: Job, stdio: Vec<OwnedFd>, launcher: &Hello) -> Result<Running, SpawnError> {
     let stdio: [OwnedFd; 3] = stdio.try_into().map_err(|_| io::Error::from(io::ErrorKind::InvalidData))?;
     if !realm.is_sound() {
         return Err(SpawnError::Sandbox("the realm is ending, or its workspace was moved or deleted".into()));
     }
-    realm.sandbox.spawn(job.command, env, stdio.each_ref().map(AsFd::as_fd)).await
+    realm.sandbox.set_upstream(launcher.upstream.clone());
+    realm.sandbox.spawn(job.command, &launcher.env, stdio.each_ref().map(AsFd::as_fd)).await
 }
 
 impl Watch<'_> {

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,6 +15,7 @@ use realm_sandbox::{AsyncChannel, Channel, Layout, SetupError, Step, Strength};
 use tokio::sync::watch;
 
 use super::Context;
+use crate::exec::Harness;
 use crate::process::REALM_ARGUMENT;
 use crate::wire::{self, Greeting, Hello, Notice, Opening, Request, Standing, VERSION};
 
@@ -29,6 +31,7 @@ pub struct Link {
     reports: AtomicU32,
     channel: AsyncChannel,
     terminals: OwnedFd,
+    spare: Mutex<Option<Harness>>,
 }
 
 impl Link {
@@ -66,6 +69,7 @@ impl Link {
                 reports: AtomicU32::new(0),
                 channel,
                 terminals,
+                spare: Mutex::default(),
             }),
             (Notice::Failed(error), _) => Err(error),
             _ => Err(failed("it was taken down".into())),
@@ -85,6 +89,10 @@ impl Link {
 
     pub(super) async fn notice(&self) -> io::Result<Notice> {
         Ok(self.channel.receive().await?.0)
+    }
+
+    pub fn swap_spare(&self, new: Option<Harness>) -> Option<Harness> {
+        std::mem::replace(&mut self.spare.lock().unwrap_or_else(PoisonError::into_inner), new)
     }
 
     pub fn terminals(&self) -> BorrowedFd<'_> {

@@ -2,7 +2,7 @@
 
 mod pack;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ pub struct Store {
 
 #[derive(Default)]
 struct Packs {
-    locations: HashMap<Id, Location>,
+    locations: foldhash::HashMap<Id, Location>,
     last: u32,
     writer: Option<Writer>,
     unsynced: BTreeSet<u32>,

@@ -18,6 +18,9 @@ use crate::journal::{Call, Kind};
 use crate::report::{list, numbers};
 use crate::timeline::{DONE, Selection, Timeline, net_changes};
 
+/// In a workspace with no more entries, an undo begins with a look at all of them.
+const MAX_SCANNED_ENTRIES: usize = 2000;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Undo {
@@ -35,22 +38,16 @@ impl History {
         call: Call,
         guarded: &dyn Guarded,
     ) -> io::Result<Result<UndoReply, Refusal>> {
-        self.scanner.add_all();
+        if self.scanner.tree.is_within(MAX_SCANNED_ENTRIES) {
+            self.scanner.add_all();
+        }
         self.checkpoint(guarded)?;
         let timeline = Timeline::read(&self.folder)?;
         let steps = match timeline.select(&undo.steps) {
             Ok(steps) => steps,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        // A write through a mapping may leave a file's times as they were.
-        for change in net_changes(&timeline.batches_of(&steps))
-            .iter()
-            .filter(|it| it.after.is_some_and(|it| it.has_content()))
-        {
-            self.scanner.agenda.add_path(&change.path);
-        }
-        self.checkpoint(guarded)?;
-        let plan = Plan::new(self, &timeline, &steps, guarded);
+        let plan = self.plan_by_present_contents(&timeline, &steps, guarded)?;
         let what = match undo.steps {
             Selection::Since(first) => format!("undo since {first}"),
             Selection::LastUndo => format!("redo {}", numbers(redone(&timeline, &steps))),
@@ -76,6 +73,33 @@ impl History {
             let problem = format!("the undo broke off at {path:?}: {error}. Run it again to finish it");
             Refusal::new(Code::IoFailed, problem)
         }))
+    }
+
+    /// A write through a mapping makes no event, and may leave a file's times as they were. So every file that the
+    /// steps changed, or that the plan would displace, is read again.
+    fn plan_by_present_contents(
+        &mut self,
+        timeline: &Timeline,
+        steps: &BTreeSet<u64>,
+        guarded: &dyn Guarded,
+    ) -> io::Result<Plan> {
+        let mut unread: Vec<_> =
+            net_changes(&timeline.batches_of(steps)).into_iter().map(|it| it.path).collect();
+        let mut read = BTreeSet::new();
+        loop {
+            for path in unread {
+                if self.scanner.tree.version(&path).is_some_and(|it| it.has_content()) {
+                    self.scanner.agenda.add_path(&path);
+                }
+                read.insert(path);
+            }
+            self.checkpoint(guarded)?;
+            let plan = Plan::new(self, timeline, steps, guarded);
+            unread = plan.paths().filter(|path| !read.contains(*path)).map(Path::to_owned).collect();
+            if unread.is_empty() {
+                return Ok(plan);
+            }
+        }
     }
 
     fn check(

@@ -77,3 +77,17 @@ fn a_write_that_no_watch_hears_is_found_before_an_undo() {
     stage.host("ln f ../elsewhere; echo mine > ../elsewhere");
     assert!(stage.refused(Selection::Last).contains("f has changed since"));
 }
+
+#[test]
+fn a_write_with_no_event_is_kept_in_a_workspace_that_is_too_large_to_scan() {
+    let mut stage = Stage::new("mkdir many; cd many; seq 2500 | xargs touch; cd ..; echo 1 | tee f was-file");
+    stage.call("echo 2 > f; rm was-file; mkdir was-file");
+    stage.host("echo early > was-file/more; ln f ../f; ln was-file/more ../more");
+    stage.history().checkpoint(&Names).unwrap();
+    stage.host("echo mine | tee ../f ../more");
+    let mine = stage.picture();
+    assert!(stage.refused(Selection::Last).contains("f has changed since"));
+    stage.try_undo(Selection::Last, true).unwrap();
+    stage.undo(Selection::LastUndo);
+    assert_eq!(stage.picture(), mine);
+}

@@ -2,7 +2,7 @@
 
 use realm_history::{Selection, Settings};
 
-use crate::Stage;
+use crate::{Names, Stage};
 
 #[test]
 fn rebuildable_folders_are_left_out_and_named() {
@@ -82,4 +82,16 @@ fn a_hidden_secret_is_never_stored_nor_displaced() {
         stage.host("cat app/.env; grep -rlE 'sesame|ordinary' ../history; ! grep -r sesame ../history"),
         "sesame\n../history/0.pack"
     );
+}
+
+#[test]
+fn a_restart_finds_what_changed_in_folders_that_had_long_been_still() {
+    let mut stage = Stage::new("mkdir -p a/b c d e; echo 1 | tee a/b/f c/f d/f e/f; sleep 0.1");
+    stage.history().close("closed", &Names).unwrap();
+    stage.crash();
+    stage.host("echo 2 > a/b/new; echo 2 > c/f; rm d/f; touch -r c a/b; sleep 0.1");
+    let mine = stage.picture();
+    stage.call("rm -r a c d e");
+    stage.undo(Selection::Last);
+    assert_eq!(stage.picture(), mine);
 }

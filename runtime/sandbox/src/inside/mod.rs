@@ -5,6 +5,7 @@ pub(crate) mod nursery;
 pub(crate) mod self_test;
 pub(crate) mod supervisor;
 pub(crate) mod sweep;
+mod understudy;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// In any folder, since a host can be started in any.
 const ANYWHERE: &[(&str, &str)] = &[
@@ -51,8 +52,9 @@ pub(crate) const GIT_ENTRIES: [&str; 4] = ["config", "config.worktree", "hooks",
 
 /// Whether [`rule_of`] could hold for a path that ends in this name.
 pub(crate) fn is_candidate(name: &OsStr) -> bool {
-    let top_names = AT_TOP.iter().flat_map(|(path, _)| path.split('/'));
-    ANYWHERE.iter().map(|(name, _)| *name).chain(top_names).any(|known| name.eq_ignore_ascii_case(known))
+    static NAMES: LazyLock<Vec<&str>> =
+        LazyLock::new(|| ANYWHERE.iter().chain(AT_TOP).flat_map(|(path, _)| path.split('/')).collect());
+    NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
 }
 
 /// Why this very entry is protected. `path` is relative to the workspace. A link that stands for a folder such

@@ -117,19 +117,18 @@ impl Suspect {
     }
 
     pub fn of_file(name: &OsStr) -> Option<Self> {
-        let name = name.to_string_lossy().to_ascii_lowercase();
-        let name = BACKUP_ENDINGS.iter().fold(name.as_str(), |name, ending| name.trim_end_matches(ending));
-        let matches = |pattern: &str| match (pattern.strip_prefix('*'), pattern.strip_suffix('*')) {
-            (Some(ending), _) => name.ends_with(ending),
-            (_, Some(start)) => name.starts_with(start),
-            _ => name == pattern,
+        let mut name = name.as_encoded_bytes();
+        while let Some(original) = BACKUP_ENDINGS.iter().find_map(|ending| without_ending(name, ending)) {
+            name = original;
+        }
+        // Every name of a workspace comes through here, and few get further.
+        let matches = |pattern: &str| match pattern.as_bytes() {
+            [b'*', ..] => without_ending(name, &pattern[1..]).is_some(),
+            [start @ .., b'*'] => name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start)),
+            whole => name.eq_ignore_ascii_case(whole),
         };
-        // Every name of a workspace comes through here, and one byte rules out most patterns.
-        let may_match = |pattern: &str| match pattern.as_bytes() {
-            [first, .., b'*'] => name.as_bytes().first() == Some(first),
-            pattern => name.as_bytes().last() == pattern.last(),
-        };
-        let &(_, shape, holds) = FILES.iter().find(|(pattern, ..)| may_match(pattern) && matches(pattern))?;
+        let &(_, shape, holds) = FILES.iter().find(|(pattern, ..)| matches(pattern))?;
+        let name = String::from_utf8_lossy(name).to_ascii_lowercase();
         let is_harmless = |part: &str| HARMLESS_PARTS.contains(&part);
         // Only the part beside the pattern counts: `example.com.key` is a key.
         let harmless = name.rsplit(['.', '-']).next().is_some_and(is_harmless)
@@ -154,6 +153,11 @@ impl Suspect {
             Shape::Settings => text().is_none_or(|text| secrets::holds_secret(&text)),
         }
     }
+}
+
+fn without_ending<'a>(name: &'a [u8], ending: &str) -> Option<&'a [u8]> {
+    let (rest, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    end.eq_ignore_ascii_case(ending.as_bytes()).then_some(rest)
 }
 
 #[cfg(test)]

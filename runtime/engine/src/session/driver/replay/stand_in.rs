@@ -40,7 +40,8 @@ impl StandIn {
                     let number = job.command.argv[0].to_str().unwrap().parse().unwrap();
                     self.commands.insert(CallId(number), channel);
                 }
-                Err(_) => self.announced.push(channel),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.announced.push(channel),
+                Err(_) => {}
             }
         }
         self.commands
