@@ -247,10 +247,11 @@ impl Sandbox {
     fn watch(self: &Rc<Self>, guards: &[Guard]) -> io::Result<JoinSet<()>> {
         let mut watchers = JoinSet::new();
         for events in guards.iter().filter_map(Guard::events) {
-            let (events, sandbox) =
-                (Watched::new(events.try_clone_to_owned()?, Interest::READABLE)?, Rc::downgrade(self));
+            let (events, sandbox) = (events.try_clone_to_owned()?, Rc::downgrade(self));
             watchers.spawn_local(async move {
-                while events.readable().await.map(|mut ready| ready.clear_ready()).is_ok() {
+                loop {
+                    // Where it cannot be watched, it is looked at after each pause.
+                    let _ = await_event(events.as_fd()).await;
                     let Some(sandbox) = sandbox.upgrade() else { return };
                     // A failure is met again, and reported, before the next command.
                     let _ = spawn_local(async move { sandbox.settle(false).await }).await;
@@ -260,6 +261,11 @@ impl Sandbox {
         }
         Ok(watchers)
     }
+}
+
+/// Watches only while it waits. Otherwise each file of an install would wake this process, at the installer's cost.
+async fn await_event(events: BorrowedFd<'_>) -> io::Result<()> {
+    Watched::new(events.try_clone_to_owned()?, Interest::READABLE)?.readable().await.map(drop)
 }
 
 async fn make_covers(guard: &mut Guard, enforcer: &Enforcer) -> io::Result<()> {

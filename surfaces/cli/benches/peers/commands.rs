@@ -45,8 +45,10 @@ pub fn measure(stage: &Stage, rounds: usize) -> Rows {
             &mut || process(stage.srt()),
             &mut || exec_true(&mut warm),
             &mut || {
-                let (took, result) =
-                    measure::call(&mut acp, &request(1, "_realm/tool", json!({"exec": {"argv": ["true"]}})));
+                let (took, result) = measure::call(
+                    &mut acp,
+                    &request(1, "_realm/tool", json!({"exec": {"argv": ["/bin/true"]}})),
+                );
                 assert_eq!(result["ok"]["exitCode"], 0, "{result}");
                 took
             },
@@ -69,7 +71,7 @@ pub fn measure(stage: &Stage, rounds: usize) -> Rows {
 }
 
 pub fn exec_true(client: &mut Client) -> Duration {
-    let (took, result) = measure::call(client, &tool_call(1, "exec", json!({"argv": ["true"]})));
+    let (took, result) = measure::call(client, &tool_call(1, "exec", json!({"argv": ["/bin/true"]})));
     assert_eq!(result["structuredContent"]["ok"]["exitCode"], 0, "{result}");
     took
 }

@@ -11,14 +11,14 @@ use crate::measure::{self, Times, interleave};
 use crate::report;
 use crate::stage::{Home, Stage, connect};
 
-const OVERHEAD_TARGET: f64 = 1.03;
+const OVERHEAD_TARGET: f64 = 1.02;
 const SECOND_TIER_TARGET: f64 = 1.1;
 const SECOND_TIER_EXEC_TARGET: f64 = 2.0;
 const LARGE_WORKSPACE_TARGET: f64 = 1.1;
 const RELAY_TARGET_MB_PER_SECOND: f64 = 500.0;
 const DOWNLOAD_MB: usize = 1000;
 /// A build or an install takes seconds, so it gets this much fewer rounds.
-const SLOW_DIVISOR: usize = 20;
+const SLOW_DIVISOR: usize = 8;
 
 /// The package whose dependencies are installed. Installing it once has filled the user's npm cache.
 pub const PACKAGE: &str = "surfaces/cli/benches/peers/install";

@@ -31,7 +31,7 @@ pub fn measure(stage: &Stage, rounds: usize) -> Rows {
             &mut || realm(&["diff"]),
         ],
     );
-    // These look at the whole workspace.
+    // All but the first look at the whole workspace.
     let [undo, check, cold, warm] = interleave(
         rounds.div_ceil(4),
         [

@@ -14,6 +14,7 @@ mod measure;
 mod memory;
 mod nono;
 mod overview;
+mod plugin;
 mod report;
 mod stage;
 mod status;
@@ -21,6 +22,7 @@ mod status;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
 
 /// Times everyday work beside the same work outside, in place of the peers.
 const EVERYDAY: &str = "everyday";
@@ -90,6 +92,7 @@ fn prepare_and_isolate() -> ExitCode {
     let peers = realm_omp_rig::npm::install("surfaces/cli/benches/peers/npm").join("node_modules");
     realm_omp_rig::npm::install(everyday::PACKAGE);
     nono::install();
+    LazyLock::force(&realm_omp_rig::build::BUILT);
     if env::args().any(|arg| arg == CONTEXT) {
         context::install(&peers);
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::measure::Times;
 use crate::stage::Stage;
-use crate::{commands, features, files, memory, report, status};
+use crate::{commands, features, files, memory, plugin, report, status};
 
 pub type Rows = Vec<(String, Times)>;
 
@@ -99,6 +99,7 @@ fn measure(stage: &Stage, rounds: usize) -> Rows {
     let [mcp, acp] = status::measure(stage, rounds * FILE_ROUNDS_FACTOR);
     rows.extend([("`status`, MCP".into(), mcp), ("`status`, ACP".into(), acp)]);
     rows.extend(features::measure(stage, rounds));
+    rows.extend(plugin::measure(stage, rounds));
     rows
 }
 

@@ -13,6 +13,8 @@ use crate::{Caller, verify_audit_log};
 
 const CLIENTS: usize = 32;
 const MAX_KILLS: usize = 200;
+/// The supervisor, and four keepers that each have the next command's process ready.
+const MAX_IDLE_PROCESSES: usize = 9;
 /// A call with one of these may have done its work.
 const CUT_OFF: [&str; 1] = ["SANDBOX_UNAVAILABLE"];
 const HELD_BACK: [&str; 2] = ["REALM_NOT_ACTIVE", "CHECKPOINT_FAILED"];
@@ -120,7 +122,7 @@ fn every_call_gets_one_answer_and_nothing_leaks() {
     // Two calm spells, of which the second must leave no more behind than the first.
     let mut calm = |ids: std::ops::Range<usize>| {
         let (_, marks) = storm(&fixture, &mut callers, ids, 0);
-        eventually("all commands have ended", || sandboxed_processes(&fixture).len() <= 5);
+        eventually("all commands have ended", || sandboxed_processes(&fixture).len() <= MAX_IDLE_PROCESSES);
         let servers = callers.iter().filter_map(|caller| match caller {
             Caller::Mcp(client) | Caller::Acp(client) => Some(client.server.id()),
             Caller::Cli(_) => None,
