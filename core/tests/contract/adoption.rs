@@ -25,6 +25,17 @@ fn the_trigger_is_precise_and_misses_few() {
     }
 }
 
+/// Each line has tasks, then `≠`, then prompts that lack the one sign which made those tasks.
+#[test]
+fn each_sign_decides_by_itself() {
+    for (tasks, others) in include_str!("prompts/signs.txt").lines().map(|it| it.split_once(" ≠ ").unwrap())
+    {
+        for (prompts, is_task) in [(tasks, true), (others, false)] {
+            assert_eq!(misjudged(&prompts.replace(" ¦ ", "\n"), is_task), [""; 0]);
+        }
+    }
+}
+
 #[test]
 fn case_line_ends_and_a_long_paste_do_not_change_the_verdict() {
     let paste = "é and so on\r\n".repeat(100_000);

@@ -45,6 +45,7 @@ fn json_has_a_most_values_and_a_greatest_depth() {
     let list = |count: usize| format!(r#"["\",[{{"{}]"#, ",0".repeat(count - 1));
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert_eq!((problem(list(MAX_VALUES)), problem(nested(MAX_DEPTH))), (None, None));
+    assert!(problem(format!("[{}0]", "0,".repeat(MAX_VALUES))).is_some());
     assert!(problem(list(MAX_VALUES + 1)).is_some_and(|it| it.contains("250000 values")));
     assert!(problem(nested(MAX_DEPTH + 1)).is_some_and(|it| it.contains("limit of 127")));
     assert!(problem("{".into()).is_some_and(|it| it.contains("not JSON")));
@@ -124,9 +125,10 @@ fn each_limit_of_a_selection_is_exact() {
 }
 
 #[test]
-fn a_path_keeps_its_bytes_and_a_handle_has_a_path() {
+fn paths_are_sent_tidied_and_named_by_a_handle() {
     let path = Path::new(std::ffi::OsStr::from_bytes(b"/a\xff"));
     let sent = os_path::serialize(path, serde_json::value::Serializer).unwrap();
     assert_eq!(os_path::deserialize(sent).unwrap(), path);
+    assert_eq!(os_path::without_dots(Path::new("/a/./b/../c")), Path::new("/a/c"));
     assert_eq!(os_path::path_of(&std::io::stdin()), Path::new("/proc/self/fd/0"));
 }

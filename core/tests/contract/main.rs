@@ -6,3 +6,4 @@ mod display;
 mod input;
 mod outcomes;
 mod schemas;
+mod secrets;
