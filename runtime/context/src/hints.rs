@@ -1,7 +1,8 @@
 //! A request's paths, extensions and exclusions.
 
-use std::path::{Component, Path};
+use std::path::Path;
 
+use realm_core::os_path::without_dots;
 use realm_core::selection::Request;
 use realm_core::{Code, Refusal};
 
@@ -101,13 +102,5 @@ fn given(hints: &Option<Vec<String>>) -> impl Iterator<Item = &str> {
 
 /// By the names alone: a hint is only ever compared with what the walk has found.
 fn beneath(root: &Path, hint: &str) -> Option<String> {
-    let mut path = root.to_owned();
-    for component in Path::new(hint).components() {
-        match component {
-            Component::ParentDir => drop(path.pop()),
-            Component::CurDir => {}
-            other => path.push(other),
-        }
-    }
-    Some(path.strip_prefix(root).ok()?.to_str()?.to_owned())
+    Some(without_dots(&root.join(hint)).strip_prefix(root).ok()?.to_str()?.to_owned())
 }

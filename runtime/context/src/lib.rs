@@ -58,22 +58,24 @@ impl Selector {
         })
     }
 
-    fn with_ranking<T>(
+    fn with_ranking<T: Send>(
         &self,
         tree: &Tree<'_>,
         request: &Request,
         without: &[Signal],
-        finish: impl FnOnce(Ranking<'_>) -> T,
+        finish: impl FnOnce(Ranking<'_>) -> T + Send,
     ) -> Result<T, Refusal> {
         let hints = Hints::new(request, tree.path)?;
         // The walk passes over what it cannot open, but an empty result must not hide this.
         tree.open_folder("").map_err(|error| Refusal::io(tree.path, &error))?;
-        let index = self.refresh(tree);
-        tree.check_cancelled()?;
-        let query = Query::new(&request.instructions);
-        let result = finish(Ranking::new(tree, &index, &query, &hints, without));
-        // A cancelled call has skipped files.
-        tree.check_cancelled().map(|()| result)
+        parallel::in_pool(|| {
+            let index = self.refresh(tree);
+            tree.check_cancelled()?;
+            let query = Query::new(&request.instructions);
+            let result = finish(Ranking::new(tree, &index, &query, &hints, without));
+            // A cancelled call has skipped files.
+            tree.check_cancelled().map(|()| result)
+        })?
     }
 
     /// Holds no lock while it walks, so that a call which hangs on a slow disk holds up no other.

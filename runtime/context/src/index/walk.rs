@@ -11,7 +11,7 @@ use rustix::fs::{AtFlags, FileType, RawDir};
 use super::Index;
 use super::digest::{Digest, Digester};
 use super::ignores::{self, Ignores};
-use crate::parallel::{self, Jobs};
+use crate::parallel::PerThread;
 use crate::tree::{Stamp, Tree};
 
 /// A large folder is shared among threads in batches of this many files.
@@ -43,24 +43,19 @@ impl Index {
     pub fn refreshed(&self, tree: &Tree<'_>) -> Self {
         let reusable = self.files.iter().filter(|file| self.root == tree.path && file.is_settled);
         let known: HashMap<_, _> = reusable.map(|file| (&*file.path, file)).collect();
-        let walker = || Walker {
+        let walkers = PerThread::new(|| Walker {
             tree,
             known: &known,
             digester: Digester::default(),
             listing: Vec::with_capacity(32 << 10),
             found: Found::default(),
-        };
+        });
         let outer = tree.outer_ignores.iter();
         let outer = outer.fold(Ignores::default(), |all, (folder, text)| all.with(folder, text));
-        let jobs = Jobs::new(Job::Folder(String::new(), outer));
-        let parts = parallel::on_threads(usize::MAX, || {
-            let mut walker = walker();
-            jobs.work(|job, more| walker.run(job, more));
-            walker.found
-        });
+        rayon::scope(|scope| Job::Folder(String::new(), outer).spawn(scope, &walkers));
 
         let (mut index, mut refused) = (Self { root: tree.path.into(), ..Self::default() }, Vec::new());
-        for found in parts {
+        for Walker { found, .. } in walkers.into_all() {
             index.files.extend(found.files);
             refused.extend(found.refused);
         }
@@ -84,6 +79,17 @@ impl Index {
         self.files.retain(|file| {
             !files.contains(&file.stamp.identity)
                 && (folders.is_empty() || !Path::new(&*file.path).ancestors().any(|it| folders.contains(it)))
+        });
+    }
+}
+
+impl Job {
+    /// A thread takes its newest job first, which keeps few folders open.
+    fn spawn<'s>(self, scope: &rayon::Scope<'s>, walkers: &'s PerThread<Walker<'_>>) {
+        scope.spawn(move |scope| {
+            let mut more = Vec::new();
+            walkers.own().run(self, &mut more);
+            more.into_iter().for_each(|job| job.spawn(scope, walkers));
         });
     }
 }

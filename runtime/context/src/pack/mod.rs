@@ -6,12 +6,13 @@ mod slices;
 mod tokens;
 mod why;
 
+use rayon::prelude::*;
 use realm_core::selection::{Mode, Selected, Selection, Shown};
 
 use self::tokens::{Cost, TOKEN};
+use crate::outline;
 use crate::rank::{Candidate, Ranking};
 use crate::reading::Reading;
-use crate::{outline, parallel};
 
 /// For the result's keys and numbers.
 const FIELDS: Cost = 50 * TOKEN;
@@ -124,12 +125,7 @@ impl Packer<'_> {
             file.outline.get_or_init(|| outline::of(file.language, &reading.bytes));
             Some(())
         };
-        let unparsed: Vec<_> = waiting
-            .iter()
-            .map(|rank| &ranking.files[*rank])
-            .filter(|it| it.file.outline.get().is_none())
-            .collect();
-        parallel::map(&unparsed, |(), candidate| parse(candidate));
+        waiting.par_iter().with_max_len(1).for_each(|rank| _ = parse(&ranking.files[*rank]));
         for (done, rank) in waiting.iter().enumerate() {
             let room = self.share(*rank, &waiting[done..], 0).max(OUTLINE_ROOM / 2);
             self.add(*rank, Shown::Outline, room, |Candidate { file, .. }, reading, room| {

@@ -1,9 +1,10 @@
 //! Reads the best files again, for terms that stand together and for the request's own wording.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::{Ranking, Signal};
-use crate::parallel;
+use crate::parallel::PerThread;
 use crate::reading::{Pair, Reader, Reading};
 
 const FILES: usize = 12;
@@ -47,13 +48,9 @@ impl Ranking<'_> {
 
     /// Gives the first `count` files their reading, unless they are gone or minified.
     pub fn read(&mut self, count: usize) {
-        let (tree, query) = (self.tree, self.query);
-        let mut unread: Vec<_> =
-            self.files.iter_mut().take(count).filter(|it| it.reading.is_none()).collect();
-        let readings = parallel::map(&unread, |reader: &mut Reader, it| reader.read(tree, query, it.file));
-        for (candidate, reading) in unread.iter_mut().zip(readings) {
-            candidate.reading = reading.map(Box::new);
-        }
+        let (tree, query, readers) = (self.tree, self.query, PerThread::new(Reader::default));
+        let unread = self.files.par_iter_mut().take(count).filter(|it| it.reading.is_none());
+        unread.for_each(|it| it.reading = readers.own().read(tree, query, it.file).map(Box::new));
     }
 }
 

@@ -1,8 +1,9 @@
 //! BM25 over a file's text, with more for a term that it defines or has in its path.
 
+use rayon::prelude::*;
+
 use super::{Ranking, Signal};
 use crate::index::{Digest, Kind, Use};
-use crate::parallel;
 use crate::query::Query;
 
 const BATCH: usize = 512;
@@ -35,14 +36,12 @@ struct Places<T> {
 impl Ranking<'_> {
     pub(super) fn score_words(&mut self) {
         let query = self.query;
-        let batches: Vec<_> = self.files.chunks(BATCH).collect();
-        let shared = parallel::map(&batches, |(), batch| {
-            batch.iter().map(|it| query.shared_with(it.file)).collect::<Vec<_>>()
-        });
-        let (worths, mean_length) = self.survey(shared.iter().flatten());
+        let shared: Vec<_> =
+            self.files.par_iter().with_min_len(BATCH).map(|it| query.shared_with(it.file)).collect();
+        let (worths, mean_length) = self.survey(&shared);
         let has_substance = query.terms.iter().any(|it| !it.is_filler);
         let (uses_definitions, uses_names) = (self.uses(Signal::Definitions), self.uses(Signal::FileNames));
-        for (candidate, shared) in self.files.iter_mut().zip(shared.iter().flatten()) {
+        for (candidate, shared) in self.files.iter_mut().zip(&shared) {
             let file = candidate.file;
             if shared.iter().all(|(number, _)| query.terms[usize::from(*number)].is_filler) && has_substance {
                 continue;
@@ -72,7 +71,7 @@ impl Ranking<'_> {
 
     /// Each term's weight times its rarity, and the files' mean length. Both are judged among the source, if there is
     /// any: tests and documents repeat its words many times over.
-    fn survey<'s>(&self, shared: impl Iterator<Item = &'s Shared>) -> (Vec<Places<f32>>, f32) {
+    fn survey(&self, shared: &[Shared]) -> (Vec<Places<f32>>, f32) {
         let terms = &self.query.terms;
         let has_source = self.files.iter().any(|it| it.file.kind == Kind::Source);
         let surveyed = self
