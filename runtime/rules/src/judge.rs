@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::pattern::{CommandPattern, Construct, Glob, Place, Source, is_build_output};
 use crate::rule::{Access, Ban, Exception, Force, Rule, Target};
 use crate::shell::{self, Effects, How, Invocation, TooComplex, Touch, Written};
-use crate::site::{Site, read_text, real, without_dots};
+use crate::site::{Site, is_outside, read_text, real, without_dots};
 use crate::words::among;
 
 const MAX_ORIGINAL_BYTES: u64 = 8 << 20;
@@ -101,7 +101,7 @@ impl Action {
             Self::Write { path, content } => (path, written(content.as_deref().unwrap_or_default(), None)),
             Self::Replace { path, old, new } => (path, written(new, Some(old.clone()))),
         };
-        Ok(Effects { invocations: Vec::new(), touches: vec![Touch { path: without_dots(path), how }] })
+        Ok(Effects { touches: vec![Touch { path: without_dots(path), how }], ..Effects::default() })
     }
 }
 
@@ -110,7 +110,14 @@ pub fn findings<'a>(rules: &'a [Rule], action: &Action, site: &Site) -> Result<V
     if rules.iter().all(|rule| rule.bans.is_empty()) {
         return Ok(Vec::new());
     }
-    let effects = action.effects(site)?;
+    let mut effects = action.effects(site)?;
+    if !effects.searches.is_empty()
+        && let bans = ReadBans::new(rules, site.clone())
+        && !bans.rules.is_empty()
+    {
+        let shown = shell::shown(&effects.searches, &site.workspace, |path| bans.hide(&site.workspace, path));
+        effects.touches.extend(shown.into_iter().map(|path| Touch { path, how: How::Read }));
+    }
     let mut subjects = Vec::new();
     for touch in &effects.touches {
         subjects.push(Subject::of(touch, site));
@@ -165,7 +172,7 @@ impl<'a> Subject<'a> {
     }
 
     fn source(&self) -> Option<Source<'_>> {
-        let is_inside = !self.path.starts_with(['/', '~']);
+        let is_inside = !is_outside(&self.path);
         match &self.touch.how {
             How::Write(written) if is_inside && !written.text.is_empty() => {
                 Some(Source::new(&written.text, self.extension()))

@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use realm_core::encoding::decode;
 use realm_core::os_path;
+pub use realm_core::os_path::without_dots;
 use rustix::fs::{Mode, OFlags};
 
 #[derive(Clone, Debug)]
@@ -30,16 +31,9 @@ impl Site {
     }
 }
 
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            Component::CurDir => {}
-            other => plain.push(other),
-        }
-    }
-    plain
+/// Of a path that [`Site::spell`] gave.
+pub fn is_outside(spelled: &str) -> bool {
+    spelled.starts_with('/') || spelled.starts_with("~/")
 }
 
 /// With the links followed in as much of it as exists.

@@ -7,6 +7,9 @@ use super::phrase::{Link, phrases};
 use super::token::{Token, has, position, sentences, tokens};
 use super::verb::is_verb;
 
+/// Every item beneath it holds a copy.
+const MAX_BYTES: usize = 600;
+
 #[derive(Clone, Debug)]
 pub struct Lead {
     pub text: String,
@@ -18,7 +21,7 @@ pub struct Lead {
 
 impl Lead {
     pub fn of_label(text: &str) -> Option<Self> {
-        let Frame { mood, body } = label(&tokens(text))?;
+        let Frame { mood, body } = label(&tokens(text)).filter(|_| text.len() <= MAX_BYTES)?;
         Some(Self {
             text: format!("{}:", text.trim_end_matches([':', ' '])),
             mood,
@@ -29,7 +32,7 @@ impl Lead {
 
     /// Of a paragraph or an item, which has a list or a code block beneath it.
     pub fn of_passage(text: &str) -> Option<Self> {
-        let last = sentences(text).pop()?;
+        let last = sentences(text).pop().filter(|it| it.span.len() <= MAX_BYTES)?;
         let announces = text.trim_end().ends_with(':') || has(&last.tokens, "following below these");
         let stated =
             || clauses(&last.tokens).iter().rev().take(2).find_map(Self::of_clause).filter(|_| announces);

@@ -24,17 +24,21 @@ use self::permit::Distance;
 pub use self::permit::Permit;
 use crate::markdown::{self, TooNested};
 use crate::pattern::Glob;
-use crate::rule::{Rule, Scope};
+use crate::rule::Rule;
 
 /// Each ban is tried with each permit.
 const MAX_PAIRS: usize = 400_000;
+/// Each rule holds its file's globs.
+const MAX_SCOPES: usize = 50_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
     #[error(transparent)]
-    TooNested(#[from] TooNested),
+    Nested(#[from] TooNested),
     #[error("its bans times its exceptions are more than {MAX_PAIRS}")]
     TooManyRules,
+    #[error("its rules times its globs are more than {MAX_SCOPES}")]
+    TooManyGlobs,
 }
 
 pub struct Compiled {
@@ -45,13 +49,16 @@ pub struct Compiled {
 /// `folder` is the subtree that the file governs.
 pub fn compile(source: &str, file: &str, folder: &str) -> Result<Compiled, Unreadable> {
     let document = markdown::read(source)?;
-    let globs = document.globs.iter().filter_map(|it| Glob::new(it, folder)).collect();
-    let scope = Scope { folder: folder.into(), globs };
-    let (mut placed, permits) = Compiler::new(&document.passages, file, &scope).run();
+    let globs: Vec<_> = document.globs.iter().filter_map(|it| Glob::new(it, folder)).collect();
+    let (mut placed, permits) = Compiler::new(&document.passages, file, folder).run();
     if placed.iter().map(|(_, rule)| rule.bans.len()).sum::<usize>() * permits.len() > MAX_PAIRS {
         return Err(Unreadable::TooManyRules);
     }
+    if placed.len() * globs.len() > MAX_SCOPES {
+        return Err(Unreadable::TooManyGlobs);
+    }
     for (passage, rule) in &mut placed {
+        rule.scope.globs.clone_from(&globs);
         for permit in &permits {
             let is_same_section = document.passages[permit.passage].headings == rule.headings;
             let distance = match permit.passage.wrapping_sub(*passage) {

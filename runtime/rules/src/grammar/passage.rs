@@ -23,7 +23,7 @@ const OUTPUT_WORDS: &str = "generated regenerate regenerated regenerates generat
 pub struct Compiler<'a> {
     passages: &'a [Passage],
     file: &'a str,
-    scope: &'a Scope,
+    folder: &'a str,
     /// Each with the index of its passage.
     rules: Vec<(usize, Rule)>,
     permits: Vec<Permit>,
@@ -62,11 +62,11 @@ struct Thread {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(passages: &'a [Passage], file: &'a str, scope: &'a Scope) -> Self {
+    pub fn new(passages: &'a [Passage], file: &'a str, folder: &'a str) -> Self {
         Self {
             passages,
             file,
-            scope,
+            folder,
             rules: Vec::new(),
             permits: Vec::new(),
             section: Section::default(),
@@ -114,17 +114,16 @@ impl<'a> Compiler<'a> {
         let parent = passage.parent.and_then(|it| Some((self.passages.get(it)?, self.legacies.get(it)?)));
         let is_beneath = passage.form != Form::Paragraph;
         let hides_heading = parent.is_some_and(|(it, _)| {
-            it.form == Form::Item || it.text.trim_end().ends_with(':') || it.text.split(' ').count() < 4
+            it.form == Form::Item || it.text.trim_end().ends_with(':') || it.text.split(' ').nth(3).is_none()
         });
         let inherited = parent
             .and_then(|(_, it)| it.lead.clone())
             .or_else(|| self.section.lead.clone().filter(|_| !hides_heading));
         // A paragraph leans on the one before it only if that is about its subject alone.
         let near = parent.filter(|(it, legacy)| {
-            legacy
-                .subjects
-                .first()
-                .is_some_and(|subject| is_beneath || it.text.find(&subject.text).is_some_and(|at| at < 24))
+            let opens_with =
+                |subject: &Token| shortened(&it.text).find(&subject.text).is_some_and(|at| at < 24);
+            legacy.subjects.first().is_some_and(|subject| is_beneath || opens_with(subject))
         });
         let lower = format!(
             "{} {} {}",
@@ -196,7 +195,7 @@ impl<'a> Compiler<'a> {
                         &thread.subjects[..]
                     };
                 let setting = Setting {
-                    folder: &self.scope.folder,
+                    folder: self.folder,
                     antecedents,
                     language: self.section.language,
                     is_about_output: thread.is_about_output,
@@ -222,7 +221,7 @@ impl<'a> Compiler<'a> {
             }
             let mut subjects = subjects(&clause.tokens);
             // In a nested file, "Everything here is generated" names its folder.
-            if !self.scope.folder.is_empty()
+            if !self.folder.is_empty()
                 && clause.tokens.windows(2).any(|it| it[0].is("here") && it[1].is("is are holds contains"))
             {
                 subjects = vec![Token::code("**")];
@@ -257,7 +256,7 @@ impl<'a> Compiler<'a> {
                 file,
                 line,
                 headings,
-                scope: self.scope.clone(),
+                scope: Scope { folder: self.folder.into(), globs: Vec::new() },
                 kind,
                 bans,
                 is_unvetted: false,
@@ -278,12 +277,7 @@ impl<'a> Compiler<'a> {
             tokens.extend(following.first().map_or(&thread.subjects, |it| &it.tokens).iter().cloned());
         }
         if mood == Mood::Permit || tokens.iter().any(Token::is_literal) {
-            self.permits.push(Permit {
-                mood,
-                tokens,
-                passage: thread.index,
-                folder: self.scope.folder.clone(),
-            });
+            self.permits.push(Permit { mood, tokens, passage: thread.index, folder: self.folder.into() });
         }
     }
 
@@ -411,7 +405,10 @@ fn subjects(tokens: &[Token]) -> Vec<Token> {
     });
     let run =
         tokens[first.unwrap_or(tokens.len())..].iter().take_while(|it| it.is_literal() || it.is(", and or"));
-    run.filter(|it| it.is_literal()).take(MAX_ANTECEDENTS).cloned().collect()
+    run.filter(|it| it.is_literal() && it.text.len() <= MAX_TEXT_BYTES)
+        .take(MAX_ANTECEDENTS)
+        .cloned()
+        .collect()
 }
 
 fn kind(tokens: &[Token], moods: &[Mood], bans: &[Ban]) -> Option<Kind> {

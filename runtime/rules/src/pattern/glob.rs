@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::site::is_outside;
 use crate::words::words;
 
 const MAX_BYTES: usize = 200;
@@ -115,7 +116,7 @@ impl Glob {
         if let Some(from_home) = self.pattern.strip_prefix("~/") {
             return lower.strip_prefix("~/").is_some_and(|rest| covers(from_home, rest));
         }
-        if path.starts_with(['/', '~']) {
+        if is_outside(path) {
             return self.anchor == Anchor::Base && self.pattern != "**" && covers(&self.pattern, &lower[1..]);
         }
         let Ok(below) = Path::new(path).strip_prefix(&self.base) else { return false };

@@ -99,6 +99,7 @@ impl Shell<'_> {
             _ if SEARCHERS.has(program) => {
                 let files = operands.get(usize::from(!has("-e --regexp --files"))..).unwrap_or_default();
                 self.each(if has("--files") { &[] } else { files }, || How::Read);
+                self.search(program, arguments, &operands);
                 if has("inplace") || (program == "yq" && has("-i --inplace")) {
                     files.iter().for_each(|path| self.change(path));
                 }

@@ -4,6 +4,7 @@ mod bounds;
 mod files;
 mod inline;
 mod invocation;
+mod search;
 mod syntax;
 mod word;
 mod wrapper;
@@ -15,6 +16,7 @@ use realm_core::os_path;
 
 pub use self::bounds::TooComplex;
 pub use self::invocation::Invocation;
+pub use self::search::shown;
 pub use self::wrapper::is_interpreter;
 use crate::site::{Site, without_dots};
 
@@ -25,6 +27,7 @@ pub const UNKNOWN: &str = "\u{fffd}";
 pub struct Effects {
     pub invocations: Vec<Invocation>,
     pub touches: Vec<Touch>,
+    pub searches: Vec<search::Search>,
 }
 
 /// Something done to a path.
@@ -60,6 +63,8 @@ struct Shell<'a> {
     cwd: PathBuf,
     variables: HashMap<String, Vec<String>>,
     exported: Vec<String>,
+    /// The command stands behind a pipe.
+    is_fed: bool,
     budget: bounds::Budget,
 }
 
@@ -112,6 +117,7 @@ impl<'a> Shell<'a> {
             cwd: cwd.into(),
             variables: variables.iter().map(|(name, value)| (name.clone(), vec![value.clone()])).collect(),
             exported: variables.iter().map(|(name, value)| format!("{name}={value}")).collect(),
+            is_fed: false,
             budget: bounds::Budget::default(),
         }
     }

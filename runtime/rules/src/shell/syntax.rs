@@ -77,6 +77,7 @@ impl Shell<'_> {
             return self.command(only, input);
         }
         let (mut stream, mut feeders) = (input.clone(), 0..0);
+        let was_fed = self.is_fed;
         for command in &pipeline.seq {
             let start = self.effects.invocations.len();
             stream = self.apart(|shell| shell.command(command, &stream))?;
@@ -85,8 +86,9 @@ impl Shell<'_> {
                 invocations[start..].iter().find(|it| it.program != "sudo").map(|it| it.program.clone());
             let reader = reader.map(|it| if super::wrapper::is_shell(&it) { "sh".into() } else { it });
             invocations[feeders].iter_mut().for_each(|it| it.piped_to = reader.clone().unwrap_or_default());
-            feeders = start..invocations.len();
+            (feeders, self.is_fed) = (start..invocations.len(), true);
         }
+        self.is_fed = was_fed;
         Ok(stream)
     }
 

@@ -79,7 +79,11 @@ pub fn is_interpreter(program: &str) -> bool {
 
 /// The value of one of `flags`, given after it or after `=`.
 pub fn value_of<'a>(arguments: &'a [String], flags: &str) -> Option<&'a str> {
-    arguments.iter().enumerate().find_map(|(index, argument)| match argument.split_once('=') {
+    values_of(arguments, flags).next()
+}
+
+pub fn values_of<'a>(arguments: &'a [String], flags: &str) -> impl Iterator<Item = &'a str> {
+    arguments.iter().enumerate().filter_map(move |(index, argument)| match argument.split_once('=') {
         Some((flag, value)) => among(flag, flags).then_some(value),
         None => arguments.get(index + 1).filter(|_| among(argument, flags)).map(String::as_str),
     })

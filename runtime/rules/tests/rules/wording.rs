@@ -77,6 +77,13 @@ fn line_ends_a_byte_order_mark_and_typographic_quotes_change_no_verdict() {
 }
 
 #[test]
+fn blanks_at_line_ends_and_tabs_change_no_verdict() {
+    assert_verdicts(|text| {
+        format!("\n \n{}", text.replace(": ", ":\t").replace(" the ", "\tthe\u{a0}").replace('\n', " \t\n"))
+    });
+}
+
+#[test]
 fn letter_case_changes_no_verdict() {
     assert_verdicts(|text| in_prose(text, str::to_uppercase));
     assert_verdicts(|text| in_prose(text, str::to_lowercase));

@@ -230,12 +230,32 @@ fn an_instruction_file_past_a_limit_is_named_and_the_others_hold() {
     fixture.write("a/AGENTS.md", " ".repeat(512 * KIB + 1));
     fixture.write("b/AGENTS.md", ">".repeat(33) + " a");
     fixture.write("c/AGENTS.md", "Never run `a b`. Run `c d`.\n\n".repeat(700));
+    fixture.write(
+        "c/CLAUDE.md",
+        format!("---\nglobs: {}\n---\n{}", "a,".repeat(501), "Never edit it.\n".repeat(100)),
+    );
     (0..2000).for_each(|number| fixture.write(format!("d/{number}/AGENTS.md"), ""));
     let status = run(&mut capped(&fixture, &["policy", "status"])).succeeded();
     assert!(status.starts_with("4 rules, 4 checked locally"), "{status:.100}");
     let warnings: String = status.lines().filter(|line| line.contains("not in force")).collect();
-    for limit in ["524288 bytes", "32 deep", "400000", "2000 instruction files"] {
+    for limit in ["524288 bytes", "32 deep", "400000", "50000", "2000 instruction files"] {
         assert!(warnings.contains(limit), "{limit}: {warnings}");
+    }
+}
+
+#[test]
+fn a_long_passage_is_not_copied_into_each_one_beneath_it() {
+    let fixture = Fixture::new();
+    let (words, path) = ("a ".repeat(100 * KIB), "a/".repeat(100 * KIB));
+    for (start, item) in [
+        (format!("|{words}|\n|-|\n"), "|b|\n"),
+        (format!("`x/y` {words}\n\n"), "- b\n"),
+        (format!("Never run {words}:\n\n"), "- `b`\n"),
+        (format!("`{path}` is generated:\n\n"), "- Never edit it.\n"),
+    ] {
+        fixture.write("AGENTS.md", start + &item.repeat(4000) + "\n# Git\n\nNever push to main.");
+        let status = run(&mut capped(&fixture, &["policy", "onboard"])).succeeded();
+        assert!(status.contains(", 1 checked locally"), "{item}: {status}");
     }
 }
 

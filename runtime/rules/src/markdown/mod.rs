@@ -1,8 +1,12 @@
 //! Cuts an instruction file into passages, each with its line and what it stands under.
 
+mod front_matter;
+
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 const MAX_NESTING: usize = 32;
+/// Of a heading or a column's header, which every passage beneath it holds.
+const MAX_TITLE_BYTES: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 #[error("its lists or quotes are nested more than {MAX_NESTING} deep")]
@@ -57,7 +61,9 @@ struct Reader {
 
 pub fn read(source: &str) -> Result<Document, TooNested> {
     let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let (mut document, start) = front_matter(&source);
+    // Blanks at a line's end mean a break at most, and every line's end is taken for one.
+    let source = source.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let (mut document, start) = front_matter::read(&source);
     let line_starts: Vec<_> = source.match_indices('\n').map(|(at, _)| at + 1).collect();
     let (mut reader, mut depth) = (Reader::default(), 0);
     let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS;
@@ -77,48 +83,14 @@ pub fn read(source: &str) -> Result<Document, TooNested> {
     Ok(document)
 }
 
-/// Also gives the offset of the body.
-fn front_matter(source: &str) -> (Document, usize) {
-    let mut document = Document::default();
-    let Some((matter, _)) =
-        source.trim_start().strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"))
-    else {
-        return (document, 0);
-    };
-    if matter.starts_with(crate::report::EXPORTED) {
-        return (document, source.len());
-    }
-    let (mut key, mut always) = (String::new(), None);
-    for line in matter.lines() {
-        let value = match line.split_once(':').filter(|_| !line.starts_with([' ', '-'])) {
-            Some((name, value)) => {
-                key = name.to_lowercase();
-                value
-            }
-            None => line.trim_start_matches([' ', '-']),
-        };
-        match key.as_str() {
-            "globs" | "applyto" | "paths" => document.globs.extend(globs(value)),
-            "alwaysapply" => always = Some(value.trim().eq_ignore_ascii_case("true")),
-            _ => {}
-        }
-    }
-    if always == Some(true) {
-        document.globs.clear();
-    }
-    document.is_on_request = always == Some(false) && document.globs.is_empty();
-    (document, source.len() - source.trim_start().len() + matter.len() + "---\n\n---".len())
+/// Text that is pasted from a page has no-break spaces.
+fn spaced(text: &str) -> String {
+    text.replace(['\t', '\u{a0}'], " ")
 }
 
-/// A comma inside braces separates no globs.
-fn globs(value: &str) -> Vec<String> {
-    let mut depth = 0;
-    let pieces = value.split(|it| {
-        depth += i32::from(it == '{') - i32::from(it == '}');
-        it == ',' && depth == 0
-    });
-    let trimmed = pieces.map(|it| it.trim_matches([' ', '"', '\'', '[', ']', '“', '”']));
-    trimmed.filter(|it| !it.is_empty()).map(String::from).collect()
+fn title(mut text: String) -> String {
+    text.truncate(text.floor_char_boundary(MAX_TITLE_BYTES));
+    text
 }
 
 impl Reader {
@@ -127,8 +99,8 @@ impl Reader {
             self.line = line;
         }
         match event {
-            Event::Text(text) => self.text += &text,
-            Event::Code(code) => self.text += &format!("`{}`", code.replace('`', "'")),
+            Event::Text(text) => self.text += &spaced(&text),
+            Event::Code(code) => self.text += &format!("`{}`", spaced(&code).replace('`', "'")),
             Event::SoftBreak | Event::HardBreak => self.text.push('\n'),
             // Outside a code span, `__init__.py` would lose its underscores.
             Event::Start(Tag::Strong) | Event::End(TagEnd::Strong)
@@ -139,11 +111,11 @@ impl Reader {
                 self.text += "__"
             }
             Event::InlineHtml(tag) if matches!(&*tag, "<code>" | "</code>") => self.text.push('`'),
-            Event::Html(html) => self.text += &html,
+            Event::Html(html) => self.text += &spaced(&html),
             Event::End(TagEnd::HtmlBlock) => self.end_html(),
             Event::End(TagEnd::Heading(level)) => {
                 self.headings.retain(|(outer, _)| *outer < level as usize);
-                self.headings.push((level as usize, std::mem::take(&mut self.text)));
+                self.headings.push((level as usize, title(std::mem::take(&mut self.text))));
                 (self.paragraph, self.heading_line) = (None, line);
             }
             Event::Start(Tag::List(_)) => {
@@ -162,7 +134,7 @@ impl Reader {
                 self.paragraph = None;
             }
             Event::End(TagEnd::TableCell) => self.cells.push(std::mem::take(&mut self.text)),
-            Event::End(TagEnd::TableHead) => self.header = std::mem::take(&mut self.cells),
+            Event::End(TagEnd::TableHead) => self.header = self.cells.drain(..).map(title).collect(),
             Event::End(TagEnd::TableRow) => {
                 (self.text, self.line) = (self.cells.join(" | "), line);
                 let cells = self.header.iter().cloned().zip(self.cells.drain(..)).collect();
@@ -211,8 +183,7 @@ impl Reader {
         if text.trim().is_empty() {
             return None;
         }
-        let headings =
-            self.headings.iter().map(|(_, heading)| heading[..heading.floor_char_boundary(200)].into());
+        let headings = self.headings.iter().map(|(_, heading)| heading.clone());
         self.passages.push(Passage {
             text,
             line: self.line,
