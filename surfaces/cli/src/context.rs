@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::REFUSED;
 use crate::arguments::Format;
+use crate::progress::timed;
 
 const MAX_PATHS: usize = 100;
 
@@ -54,12 +55,13 @@ pub async fn run(session: &Session, root: PathBuf, query: Query) -> Result<u8, B
     });
     let found = if query.paths {
         let lines = |paths: &[String]| paths.iter().map(|path| realm_core::printable(path) + "\n").collect();
-        session
-            .rank(root, &arguments, MAX_PATHS)
+        timed("searching", session.rank(root, &arguments, MAX_PATHS))
             .await
             .map(|paths| (lines(&paths), json!({ "paths": paths })))
     } else {
-        session.select(root, &arguments).await.map(|selection| (selection.text.clone(), json!(selection)))
+        timed("searching", session.select(root, &arguments))
+            .await
+            .map(|selection| (selection.text.clone(), json!(selection)))
     };
     let status = if found.is_ok() { 0 } else { REFUSED };
     let text = if query.format.json {

@@ -1,11 +1,12 @@
 //! `realm log`, `diff`, `undo` and `redo`.
 
 use std::error::Error;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 
 use realm_core::first_checkpoint;
 use realm_engine::{HistoryCommand, Session};
 
+use crate::progress::{Line, timed};
 use crate::{REFUSED, report};
 
 /// An audit log that does not verify is a finding, and no failure of Realm's.
@@ -19,12 +20,18 @@ pub async fn run(session: &Session, command: HistoryCommand) -> Result<u8, Box<d
     }
     let is_coloured = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
     let mut out = BufWriter::new(io::stdout());
-    let said =
-        match command.run(session, is_coloured, &mut out).await.and_then(|said| out.flush().map(|()| said)) {
-            // A pager that quits has seen enough.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(0),
-            said => said?,
-        };
+    let said = if command.needs_realm() {
+        let mut text = Vec::new();
+        let said = timed("undoing", command.run(session, is_coloured, &mut text)).await;
+        out.write_all(&text).and(said)
+    } else {
+        command.run(session, is_coloured, &mut out).await
+    };
+    let said = match said.and_then(|said| out.flush().map(|()| said)) {
+        // A pager that quits has seen enough.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(0),
+        said => said?,
+    };
     said.outcome.iter().for_each(report::notes);
     Ok(match said.outcome {
         Some(outcome) if outcome.is_refused() => REFUSED,
@@ -33,17 +40,13 @@ pub async fn run(session: &Session, command: HistoryCommand) -> Result<u8, Box<d
     })
 }
 
-/// Shows its progress on a terminal, in a line that is wiped at the end.
 pub async fn await_first_checkpoint(session: &Session) {
-    let (mut progress, mut is_shown) = (session.first_checkpoint(), false);
+    let (mut progress, mut line) = (session.first_checkpoint(), Line::default());
     loop {
         let Some(files) = *progress.borrow() else { break };
-        if files > 0 && io::stderr().is_terminal() {
-            is_shown = write!(io::stderr(), "\rrealm: {}", first_checkpoint(files)).is_ok();
+        if files > 0 {
+            line.show(&first_checkpoint(files));
         }
         let _ = progress.wait_for(|now| *now != Some(files)).await;
-    }
-    if is_shown {
-        let _ = write!(io::stderr(), "\r\x1b[K");
     }
 }

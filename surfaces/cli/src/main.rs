@@ -6,6 +6,7 @@ mod context;
 mod history;
 mod manual;
 mod policy;
+mod progress;
 mod report;
 
 use std::error::Error;
@@ -20,6 +21,8 @@ use crate::arguments::{Arguments, Command, Subject};
 
 const TIMED_OUT: u8 = 124;
 const REFUSED: u8 = 125;
+/// As if by SIGPIPE: `head` has seen enough.
+const OUTPUT_CLOSED: u8 = 141;
 /// For file tools and the gate. Further calls wait for one.
 const MAX_THREADS: usize = 64;
 
@@ -46,6 +49,10 @@ fn main() -> ExitCode {
             exit
         });
     ExitCode::from(exit.unwrap_or_else(|error| {
+        if error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == std::io::ErrorKind::BrokenPipe)
+        {
+            return OUTPUT_CLOSED;
+        }
         report::note(&error.to_string());
         REFUSED
     }))

@@ -12,7 +12,7 @@ use crate::arguments::Arguments;
 pub enum Manual {
     /// Print completions for a shell
     #[command(
-        after_help = "Example:\n  realm completions bash > ~/.local/share/bash-completion/completions/realm"
+        after_help = "Example:\n  mkdir -p ~/.local/share/bash-completion/completions\n  realm completions bash > ~/.local/share/bash-completion/completions/realm"
     )]
     Completions {
         #[arg(ignore_case = true)]

@@ -147,3 +147,24 @@ fn a_long_first_checkpoint_shows_its_progress_and_holds_back_only_mutations() {
             && fixture.status()["firstCheckpointFiles"].is_null()
     );
 }
+
+#[test]
+fn a_long_undo_counts_its_seconds_at_a_terminal() {
+    let fixture = Fixture::new();
+    // The undo starts with a scan, which has the new files to read.
+    let script = "$REALM exec -- touch f; truncate -s 200M $(seq 2000); touch ~/screen
+        (until grep -q 'undoing, 1 s' ~/screen || [ $SECONDS -gt 60 ]; do sleep 0.1; done; truncate -s 0 $(seq 2000)) &
+        script -qefc '$REALM undo 1' ~/screen";
+    let shown = fixture.host(script);
+    assert!(shown.starts_with("\rrealm: undoing, 1 s") && shown.contains(" s\r\x1b[Kundid 1"), "{shown:?}");
+}
+
+#[test]
+fn a_reader_that_has_left_is_no_cause_for_a_message() {
+    let fixture = Fixture::new();
+    for command in ["status", "allow", "policy", "man"] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let ran = run(fixture.realm(&[command]).stdout(closed));
+        assert_eq!((ran.status, ran.stderr.as_str()), (141, ""));
+    }
+}
