@@ -48,9 +48,7 @@ pub async fn diagnose(session: &Session) -> Vec<Check> {
     let status = session.settled().await;
     let strength = session.strength();
     let sandbox = match (status.state, session.setup_error()) {
-        (Phase::Active, _) => {
-            Ok(format!("{status}, on Linux {}", rustix::system::uname().release().to_string_lossy()))
-        }
+        (Phase::Active, _) => Ok(format!("{status}, on {}", realm_sandbox::system::name())),
         (Phase::Degraded, _) => {
             let fixes: BTreeSet<_> = strength.iter().flat_map(|it| &it.gaps).map(|gap| gap.fix()).collect();
             Err(Vec::from_iter(fixes).join(" "))

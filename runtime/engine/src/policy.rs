@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use realm_core::{Code, Mode, Refusal, Settings};
@@ -44,11 +44,7 @@ struct Policy {
 impl Default for Policy {
     /// The last fifth of the memory is left to the rest of the machine.
     fn default() -> Self {
-        static MACHINE_MIB: LazyLock<u64> = LazyLock::new(|| {
-            let system = rustix::system::sysinfo();
-            (system.totalram * u64::from(system.mem_unit)) >> 20
-        });
-        let memory_mib = *MACHINE_MIB * 4 / 5;
+        let memory_mib = realm_sandbox::system::memory_mib() * 4 / 5;
         Self {
             settings: Settings::default(),
             rules: realm_rules::Settings::default(),

@@ -1,22 +1,18 @@
 //! What sessions and the realm process say to each other.
 
 use std::ffi::OsString;
-use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use realm_core::Refusal;
 use realm_history::{Call, Ended};
 use realm_sandbox::environment::Environment;
-use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Strength, Upstream, path_of};
-use rustix::fs::{Mode, OFlags};
+use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Strength, Upstream};
 use serde::{Deserialize, Serialize};
 
 /// The number after the plus rises with every change to the messages below [`Greeting`].
 pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
-
-pub const SOCKET_NAME: &str = "control.sock";
 
 /// The first message on a connection. It and [`Greeting`] keep their shape in every release.
 #[derive(Serialize, Deserialize)]
@@ -151,10 +147,8 @@ impl Recorded {
     }
 }
 
-/// Names the socket through a handle on its folder, since a socket's path may have only 107 bytes.
-pub fn at_socket<T>(layout: &Layout, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    let folder = rustix::fs::open(&layout.own, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-    act(&path_of(&folder).join(SOCKET_NAME))
+pub fn socket(layout: &Layout) -> PathBuf {
+    layout.own.join("control.sock")
 }
 
 #[cfg(test)]

@@ -26,6 +26,7 @@ mod sandbox;
 mod setup_error;
 mod strength;
 mod sys;
+pub mod system;
 mod view;
 
 pub use channel::{AsyncChannel, Channel};

@@ -1,6 +1,7 @@
 //! Dependencies between the packages run one way.
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use serde_json::Value;
@@ -48,4 +49,23 @@ fn the_core_uses_nothing_that_does_io() {
     for (_, used) in dependencies().iter().filter(|(user, _)| user == "realm-core") {
         assert!(pure.contains(&used.as_str()), "the core uses {used}");
     }
+}
+
+#[test]
+fn what_only_linux_has_stays_where_a_port_would_look() {
+    let marks = "/proc/|libc::|os::linux|rustix::(mount|system|thread)|inotify|memfd|pidfd|openat2|pwritev2|RawDir|OFlags::(PATH|TMPFILE)";
+    let sources =
+        ["core", "runtime/context", "runtime/engine", "runtime/rules"].into_iter().map(String::from);
+    let sources =
+        sources.chain(["acp", "cli", "jsonrpc", "mcp", "omp"].map(|name| format!("surfaces/{name}")));
+    let mut grep = Command::new("grep");
+    grep.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).args(["-rlE", marks]);
+    let found = String::from_utf8(grep.args(sources.map(|it| it + "/src")).output().unwrap().stdout).unwrap();
+    let known = [
+        "core/src/os_path.rs",
+        "runtime/context/src/index/walk.rs",
+        "runtime/context/src/tree.rs",
+        "surfaces/jsonrpc/src/descriptor.rs",
+    ];
+    assert_eq!(BTreeSet::from_iter(found.lines()), known.into());
 }

@@ -2,14 +2,13 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::Duration;
 
 use realm_core::{Code, ExecArgs, ExecReply, JobReply, Permit, Refusal, Reply};
-use realm_sandbox::Command;
-use rustix::fs::MemfdFlags;
+use realm_sandbox::{Command, system};
 
 use super::capture::{Capture, Listener};
 use super::explain::annotate;
@@ -149,9 +148,5 @@ impl Exec {
 
 /// A file in memory needs no feeding, and cannot block on a command that never reads it.
 fn input(text: Option<&str>) -> io::Result<File> {
-    let Some(text) = text else { return File::open("/dev/null") };
-    let mut file = File::from(rustix::fs::memfd_create("stdin", MemfdFlags::CLOEXEC)?);
-    file.write_all(text.as_bytes())?;
-    file.rewind()?;
-    Ok(file)
+    text.map_or_else(|| File::open("/dev/null"), |text| system::file_in_memory(text.as_bytes()))
 }

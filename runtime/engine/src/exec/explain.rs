@@ -119,16 +119,11 @@ fn diverted_write(path: &Path, files: &Files<'_>) -> Option<Denial> {
 }
 
 fn closed_port(line: &str, files: &Files<'_>) -> Option<Denial> {
-    let tables =
-        ["/proc/net/tcp", "/proc/net/tcp6"].map(|table| std::fs::read_to_string(table).unwrap_or_default());
-    let is_listening = |port: &u16| {
-        let matches = |row: &str| matches!(row.split_whitespace().collect::<Vec<_>>()[..], [_, local, _, "0A", ..] if local.ends_with(&format!(":{port:04X}")));
-        tables.iter().flat_map(|table| table.lines()).any(matches)
-    };
     let (_, after_host) = ["localhost", "127.0.0.1", "::1"].iter().find_map(|host| line.split_once(host))?;
+    let listening = realm_sandbox::system::listening_ports();
     let port = after_host
         .split(|it: char| !it.is_ascii_digit())
         .filter_map(|digits| digits.parse().ok())
-        .find(is_listening)?;
+        .find(|port| listening.contains(port))?;
     files.grants.check_destination("localhost", Some(port)).err()
 }

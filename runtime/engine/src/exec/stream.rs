@@ -5,7 +5,6 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use realm_sandbox::Watched;
 use rustix::io::Errno;
-use rustix::pipe::PipeFlags;
 use tokio::io::Interest;
 
 use crate::session::Link;
@@ -24,8 +23,8 @@ pub struct Stream {
 impl Stream {
     /// A stream and the end that the command writes to.
     pub fn pipe() -> io::Result<(Self, OwnedFd)> {
-        let (reader, writer) = rustix::pipe::pipe_with(PipeFlags::CLOEXEC)?;
-        Ok((Self::new(reader)?, writer))
+        let (reader, writer) = io::pipe()?;
+        Ok((Self::new(reader.into())?, writer.into()))
     }
 
     pub fn new(source: OwnedFd) -> io::Result<Self> {

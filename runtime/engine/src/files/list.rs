@@ -1,13 +1,11 @@
 //! The `list` tool.
 
 use std::collections::VecDeque;
-use std::ffi::{OsStr, OsString};
-use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use realm_core::{Entry, EntryKind, Kind, ListArgs, ListReply, Refusal};
-use rustix::fs::{AtFlags, FileType, RawDir};
+use realm_sandbox::system;
 
 use super::Files;
 
@@ -44,34 +42,10 @@ impl Files<'_> {
 
     fn names_in(&self, folder: &Path) -> Result<(PathBuf, Vec<(OsString, EntryKind)>), Refusal> {
         let place = self.resolve(folder)?;
-        let names =
-            place.open().and_then(|file| read_names(&file)).map_err(|error| Refusal::io(folder, &error))?;
+        let names = place
+            .open()
+            .and_then(|file| system::names_in(&file))
+            .map_err(|error| Refusal::io(folder, &error))?;
         Ok((place.path.strip_prefix(&self.layout.workspace).unwrap_or(&place.path).to_owned(), names))
     }
-}
-
-fn read_names(folder: &std::fs::File) -> io::Result<Vec<(OsString, EntryKind)>> {
-    let mut buffer = Vec::with_capacity(64 << 10);
-    let mut entries = RawDir::new(folder, buffer.spare_capacity_mut());
-    let mut names = Vec::new();
-    while let Some(entry) = entries.next().transpose()? {
-        let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        let file_type = match entry.file_type() {
-            // Some file systems do not say.
-            FileType::Unknown => {
-                FileType::from_raw_mode(rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode)
-            }
-            known => known,
-        };
-        let kind = match file_type {
-            FileType::RegularFile => EntryKind::File,
-            FileType::Directory => EntryKind::Dir,
-            FileType::Symlink => EntryKind::Symlink,
-            _ => EntryKind::Other,
-        };
-        if name != "." && name != ".." {
-            names.push((name.to_owned(), kind));
-        }
-    }
-    Ok(names)
 }

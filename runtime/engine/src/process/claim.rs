@@ -6,9 +6,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 
-use realm_sandbox::Layout;
+use realm_sandbox::{Layout, system};
 
-use crate::wire::{self, SOCKET_NAME};
+use crate::wire;
 
 pub struct Claim {
     pub listener: UnixListener,
@@ -28,13 +28,9 @@ impl Claim {
         }
         lock.set_len(0)?;
         writeln!(lock, "{}", std::process::id())?;
-        let listener = wire::at_socket(layout, |path| {
-            // With the lock held, a socket that is there is a dead process's.
-            let _ = std::fs::remove_file(path);
-            UnixListener::bind(path)
-        })?;
-        listener.set_nonblocking(true)?;
-        let anchors = [layout.workspace.clone(), layout.own.join(SOCKET_NAME)].map(|path| {
+        // With the lock held, a socket that is there is a dead process's.
+        let listener = system::listen(&wire::socket(layout))?;
+        let anchors = [layout.workspace.clone(), wire::socket(layout)].map(|path| {
             let identity = identity(&path);
             (path, identity)
         });

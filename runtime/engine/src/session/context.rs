@@ -50,7 +50,7 @@ impl Context {
             turns: Default::default(),
             declined: Default::default(),
             commands: tokio::sync::Semaphore::new(MAX_COMMANDS),
-            umask: umask().unwrap_or(0o022),
+            umask: realm_sandbox::system::umask().unwrap_or(0o022),
         }
     }
 
@@ -80,10 +80,4 @@ impl Context {
         env.insert(WORKSPACE_VARIABLE.into(), self.layout.workspace.clone().into());
         Command { argv, cwd, env, umask: self.umask }
     }
-}
-
-/// The system call can only swap it, which would race with a host's other threads.
-fn umask() -> Option<u32> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    u32::from_str_radix(status.lines().find_map(|line| line.strip_prefix("Umask:"))?.trim(), 8).ok()
 }

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -11,7 +10,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use realm_core::{Attempt, Input};
-use realm_sandbox::{AsyncChannel, Channel, Layout, SetupError, Step, Strength};
+use realm_sandbox::{AsyncChannel, Channel, Layout, SetupError, Step, Strength, system};
 use tokio::sync::watch;
 
 use super::Context;
@@ -101,7 +100,7 @@ impl Link {
 }
 
 pub(super) fn connect_existing(layout: &Layout) -> io::Result<Channel> {
-    wire::at_socket(layout, |path| UnixStream::connect(path)).map(Channel::new)
+    system::connect(&wire::socket(layout)).map(Channel::new)
 }
 
 pub(super) async fn take_down(layout: &Layout) -> io::Result<bool> {

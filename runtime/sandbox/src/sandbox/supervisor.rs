@@ -4,19 +4,19 @@ use std::cell::RefCell;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 use serde::de::DeserializeOwned;
-use tokio::io::Interest;
 use tokio::sync::Mutex;
 
 use crate::inside::{Order, sweep};
-use crate::{AsyncChannel, Denial, Watched, processes};
+use crate::system::ProcessHandle;
+use crate::{AsyncChannel, Denial, processes};
 
 const MAX_DENIALS: usize = 64;
 
 pub(crate) struct Supervisor {
     pid: i32,
-    process: Watched,
+    process: ProcessHandle,
     /// Then the kernel ends all other processes with it.
     has_namespaces: bool,
     orders: Mutex<AsyncChannel>,
@@ -26,11 +26,9 @@ pub(crate) struct Supervisor {
 
 impl Supervisor {
     pub(super) fn new(pid: Pid, orders: AsyncChannel, has_namespaces: bool) -> io::Result<Self> {
-        let process =
-            Watched::new(rustix::process::pidfd_open(pid, PidfdFlags::empty())?, Interest::READABLE)?;
         Ok(Self {
             pid: pid.as_raw_pid(),
-            process,
+            process: ProcessHandle::new(pid)?,
             has_namespaces,
             orders: Mutex::new(orders),
             denials: RefCell::default(),
@@ -78,11 +76,11 @@ impl Supervisor {
     }
 
     pub(super) async fn ended(&self) {
-        let _ = self.process.readable().await;
+        self.process.ended().await;
     }
 
     pub(super) async fn kill(&self) {
-        let _ = rustix::process::pidfd_send_signal(self.process.as_fd(), Signal::KILL);
+        self.process.signal(Signal::KILL);
         self.ended().await;
         let _ = rustix::process::waitid(WaitId::PidFd(self.process.as_fd()), WaitIdOptions::EXITED);
         if !self.has_namespaces {

@@ -2,14 +2,12 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use realm_core::{Code, ExecReply, Label, Outcome, Phase, Refusal, Reply, RetryReply, Status};
-use realm_sandbox::{AsyncChannel, Channel, path_of};
-use rustix::fs::{Mode, OFlags};
+use realm_sandbox::{AsyncChannel, Channel, system};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,10 +23,8 @@ use crate::{Attached, Listener};
 pub struct Door(pub PathBuf);
 
 impl Door {
-    /// Through a handle, since a socket's path may have only 107 bytes.
     fn knock(&self, knock: &Knock, attached: &[BorrowedFd<'_>]) -> io::Result<Channel> {
-        let socket = rustix::fs::open(&self.0, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let mut channel = Channel::new(UnixStream::connect(path_of(&socket))?);
+        let mut channel = Channel::new(system::connect(&self.0)?);
         match channel.receive::<String>()?.0 {
             version if version == VERSION => channel.send(knock, attached).map(|()| channel),
             version => Err(io::Error::other(format!(

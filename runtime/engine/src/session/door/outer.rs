@@ -1,16 +1,16 @@
 //! The launcher's side of the door. Nothing that comes through it is trusted.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use realm_core::{Grant, Outcome, Refusal, Reply};
-use realm_sandbox::{AsyncChannel, Channel, Layout, Watched, path_of};
-use rustix::process::{Pid, PidfdFlags, Signal};
+use realm_sandbox::system::{self, ProcessHandle};
+use realm_sandbox::{AsyncChannel, Channel, Layout};
+use rustix::process::{Pid, Signal};
 use serde_json::Value;
-use tokio::io::Interest;
 use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -40,10 +40,7 @@ pub struct Doorkeeper {
 impl Doorkeeper {
     /// Serves until the result is dropped.
     pub fn open(self, quarters: &Layout) -> io::Result<JoinSet<()>> {
-        let (socket, folder) = (quarters.door(), std::fs::File::open(&quarters.own)?);
-        // An earlier agent's.
-        let _ = std::fs::remove_file(&socket);
-        let listener = UnixListener::bind(path_of(&folder).join(socket.file_name().unwrap_or_default()))?;
+        let listener = UnixListener::from_std(system::listen(&quarters.door())?)?;
         // The plugin has had each of its commands admitted as the model wrote it.
         self.session.trust_commands();
         let mut door = JoinSet::new();
@@ -235,14 +232,11 @@ fn held_by_the_kernel(needs: Needs) -> Needs {
 async fn run_attached(mut exec: Command, channel: &AsyncChannel) -> io::Result<()> {
     let mut child = exec.spawn()?;
     drop(exec);
-    let process = Watched::new(
-        rustix::process::pidfd_open(Pid::from_child(&child), PidfdFlags::empty())?,
-        Interest::READABLE,
-    )?;
-    let signal = |signal| _ = rustix::process::pidfd_send_signal(process.as_fd(), signal);
+    let process = ProcessHandle::new(Pid::from_child(&child))?;
+    let signal = |signal| process.signal(signal);
     loop {
         tokio::select! {
-            _ = process.readable() => break,
+            () = process.ended() => break,
             interrupt = channel.receive() => match interrupt {
                 Ok((Interrupt::Signal(number), _)) => Signal::from_named_raw(number).into_iter().for_each(signal),
                 _ => break signal(Signal::KILL),

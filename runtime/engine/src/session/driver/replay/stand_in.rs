@@ -25,8 +25,7 @@ pub struct StandIn {
 impl StandIn {
     pub fn new(layout: &Layout) -> Self {
         std::fs::create_dir_all(&layout.own).unwrap();
-        let listener = wire::at_socket(layout, |path| UnixListener::bind(path)).unwrap();
-        listener.set_nonblocking(true).unwrap();
+        let listener = realm_sandbox::system::listen(&wire::socket(layout)).unwrap();
         Self { listener, links: Vec::new(), announced: Vec::new(), commands: BTreeMap::new() }
     }
 
