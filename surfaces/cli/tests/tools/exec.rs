@@ -113,3 +113,26 @@ fn a_process_left_behind_neither_delays_the_answer_nor_dies_when_it_prints() {
     tools.fixture.write("go", "");
     eventually("it has finished", || tools.fixture.exists("done"));
 }
+
+#[test]
+fn a_process_that_waits_for_its_command_does_not_outlive_its_keeper() {
+    let tools = Tools::new();
+    let parallel = [(); 2].map(|()| tools.spawn(script("sleep 0.1")));
+    parallel.into_iter().for_each(|call| assert_eq!(tools.join(call)["ok"]["exitCode"], 0));
+    let kill_idle_keepers = r#"for pid in $(cat /proc/1/task/1/children); do [ $pid = $PPID ] || kill -9 $pid; done
+        sleep 0.1; cat /proc/[0-9]*/stat | grep -c '(realm-keeper) [^Z]'"#;
+    assert_eq!(tools.ok(script(kill_idle_keepers))["stdout"], "1\n");
+    let parallel = [(); 2].map(|()| tools.spawn(script("sleep 0.1; exit 3")));
+    parallel.into_iter().for_each(|call| assert_eq!(tools.join(call)["ok"]["exitCode"], 3));
+}
+
+#[test]
+fn a_keeper_keeps_nothing_of_the_commands_that_it_has_started() {
+    let tools = Tools::new();
+    let call = json!({ "exec": { "script": "grep RssAnon /proc/$PPID/status", "env": { "A": "x".repeat(100_000) } } });
+    let keeper_kib = || -> u64 {
+        tools.ok(call.clone())["stdout"].as_str().unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
+    };
+    let sizes = [(); 40].map(|()| keeper_kib());
+    assert!(sizes[39] < sizes[4] + 500, "{sizes:?}");
+}
