@@ -11,3 +11,7 @@ declare module "@oh-my-pi/pi-ai" {
     options: object,
   ): Promise<import("./omp.ts").Message & { errorMessage?: string }>;
 }
+
+declare module "@oh-my-pi/pi-coding-agent/tools/path-utils" {
+  export function resolveReadPath(path: string, cwd: string): string;
+}

@@ -28,6 +28,13 @@ export interface Message {
   content: string | { text?: string }[];
   synthetic?: boolean;
   attribution?: string;
+  /** Only in the role `fileMention`. */
+  files?: MentionedFile[];
+}
+
+export interface MentionedFile {
+  path: string;
+  content: string;
 }
 
 export interface Settings {
@@ -89,7 +96,22 @@ export interface Pi {
   ): void;
   /** Adds to the conversation. It starts no turn, and steers one that is under way. */
   sendMessage(message: { customType: string; content: string; display: boolean }): void;
-  pi: { VERSION: string; settings: Settings; ExtensionToolWrapper?: { prototype: ToolWrapper } };
+  pi: {
+    VERSION: string;
+    settings: Settings;
+    ExtensionToolWrapper?: { prototype: ToolWrapper };
+    AgentSession?: { prototype: AgentSession };
+  };
+}
+
+type Begin = (this: AgentSession, ...call: unknown[]) => Promise<unknown>;
+
+export interface AgentSession {
+  agent: { prompt(sent: unknown, ...rest: unknown[]): Promise<unknown> };
+  sessionManager: { getCwd(): string };
+  prompt: Begin;
+  promptCustomMessage: Begin;
+  sendCustomMessage: Begin;
 }
 
 export interface Result {

@@ -7,6 +7,7 @@
 
 import { type Addon, type Call, type Realm, require, type Ticket } from "./addon.ts";
 import { SELECT } from "./context.ts";
+import { guardMentions } from "./mentions.ts";
 import type { Execute, Input, Natives, Pi, Result, Runner, Tool, ToolSession, Ui, Update } from "./omp.ts";
 import { liftMirror, type Policy } from "./policy.ts";
 
@@ -42,13 +43,21 @@ export class Pipeline {
     const loaded = Object.keys(require.cache).find((path) => /pi_natives[^/]*\.node$/.test(path));
     const natives: Natives | undefined = require.cache[loaded ?? ""]?.exports;
     const wrapper = pi.pi.ExtensionToolWrapper?.prototype;
-    if (!wrapper || !natives?.editInspect || !natives.EditSession?.prototype.apply || !natives.Shell) {
+    const session = pi.pi.AgentSession?.prototype;
+    if (
+      !wrapper ||
+      !session ||
+      !natives?.editInspect ||
+      !natives.EditSession?.prototype.apply ||
+      !natives.Shell
+    ) {
       throw new Error(`OMP ${pi.pi.VERSION} lacks a part that the plugin hooks into`);
     }
     this.#addon = addon;
     this.#policy = policy;
     this.#natives = natives;
 
+    guardMentions(session, addon);
     const pipeline = this;
     const { execute } = wrapper;
     wrapper.execute = function (...call) {

@@ -1,6 +1,7 @@
 /** The instruction gate: `/policy`, its status item and login, and what the addon asks of OMP. */
 
 import type { Addon, Realm } from "./addon.ts";
+import { isUsers } from "./mentions.ts";
 import type { Context, Message, Pi, Settings, Tool } from "./omp.ts";
 
 const PROVIDER = "typesafe-ai";
@@ -139,8 +140,6 @@ function conversation({ sessionManager }: Context): object {
     .getBranch()
     .slice(-RECENT_ENTRIES)
     .flatMap((entry) => entry.message ?? []);
-  const isUsers = (message: Message) =>
-    message.role === "user" && !message.synthetic && message.attribution !== "agent";
   const earlier = messages.slice(0, messages.findLastIndex(isUsers) + 1);
   const proposal = earlier
     .filter((it) => it.role === "assistant")

@@ -110,7 +110,7 @@ impl Call {
             Class::Media => {
                 targets.needs.mutates = true;
                 let images = self.input["input"].as_array().into_iter().flatten();
-                images.flat_map(|image| texts(&image["path"])).for_each(|it| targets.read(it));
+                images.flat_map(|image| texts(&image["path"])).for_each(|it| targets.read_as_named(it));
                 texts(&self.input["output_path"]).for_each(|it| targets.write(it, b""));
             }
             Class::Unchecked => {

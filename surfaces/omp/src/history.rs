@@ -5,6 +5,7 @@ use realm_core::{Outcome, Reply, printable};
 use realm_engine::{HistoryCommand, Said, Session};
 
 use crate::slash::Notice;
+use crate::view::printable_lines;
 
 /// A notice does not scroll.
 const MAX_LINES: usize = 400;
@@ -20,10 +21,7 @@ pub async fn run(session: &Session, line: &str) -> Notice {
     let command = match Line::try_parse_from(line.split_whitespace()) {
         Ok(line) => line.command,
         Err(error) => {
-            return Notice::new(
-                error.to_string().lines().map(printable).collect::<Vec<_>>().join("\n"),
-                !error.use_stderr(),
-            );
+            return Notice::new(printable_lines(&error.to_string()), !error.use_stderr());
         }
     };
     let mut printed = Vec::new();

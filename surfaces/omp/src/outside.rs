@@ -3,7 +3,7 @@
 use realm_engine::Session;
 
 use crate::slash::{Notice, first_word, unquoted};
-use crate::view::printable;
+use crate::view::printable_lines;
 
 pub async fn run(session: &Session, line: &str) -> Notice {
     let words = match first_word(line) {
@@ -15,8 +15,7 @@ pub async fn run(session: &Session, line: &str) -> Notice {
     };
     let ran = session.run_outside(words).await;
     let changes_files = ["undo", "redo"].contains(&first_word(line).0) && !line.contains("--dry-run");
-    let text =
-        ran.as_ref().unwrap_or_else(|problem| problem).lines().map(printable).collect::<Vec<_>>().join("\n");
+    let text = printable_lines(ran.as_ref().unwrap_or_else(|problem| problem));
     let for_model =
         (changes_files && ran.is_ok()).then(|| format!("The user ran `/realm {}`:\n{text}", line.trim()));
     Notice { for_model, ..Notice::new(text, ran.is_ok()) }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use crate::slash::{Completion, Notice};
-use crate::view::printable;
+use crate::view::printable_lines;
 use crate::{Realm, parse, refused};
 
 type Request = FnArgs<(String, String)>;
@@ -108,12 +108,8 @@ impl Realm {
             Err(error) => Err(error.to_string()),
         };
         match said {
-            Ok(text) => Notice { text, level: "info".into(), for_model: None },
-            Err(text) => Notice {
-                text: text.lines().map(printable).collect::<Vec<_>>().join("\n"),
-                level: "warning".into(),
-                for_model: None,
-            },
+            Ok(text) => Notice::new(text, true),
+            Err(text) => Notice::new(printable_lines(&text), false),
         }
     }
 

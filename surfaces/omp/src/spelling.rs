@@ -54,6 +54,18 @@ impl<'a> Targets<'a> {
         self.needs.reads.extend(if existing.is_empty() { plain() } else { existing });
     }
 
+    /// For a tool whose result does not tell which file of a similar name OMP took in place of a missing one.
+    pub fn read_as_named(&mut self, text: &str) {
+        if self.is_too_long(text) {
+            return;
+        }
+        let files = self.files(text);
+        if !files.last().is_some_and(|likeliest| likeliest.exists()) {
+            self.refuse(Code::NotFound, format!("there is no {text:?}"));
+        }
+        self.needs.reads.extend(files);
+    }
+
     /// A list of paths or globs. What does not exist cannot be searched, and OMP says so itself.
     pub fn search(&mut self, text: &str) {
         if self.is_too_long(text) {

@@ -4,6 +4,10 @@ use napi_derive::napi;
 pub use realm_core::printable;
 use realm_core::{Label, Status, first_checkpoint};
 
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
 /// The two status items.
 #[napi(object)]
 #[derive(Clone)]

@@ -26,6 +26,7 @@ struct Script {
     subagents: Vec<(String, VecDeque<Turn>)>,
     calls: u64,
     last_request: Value,
+    subagents_request: Value,
     fetched: Vec<String>,
     verdicts: VecDeque<String>,
 }
@@ -66,6 +67,11 @@ impl Model {
     /// What the model was last sent by an agent: its messages and tools.
     pub fn last_request(&self) -> Value {
         self.0.lock().unwrap().last_request.clone()
+    }
+
+    /// What a scripted subagent last sent.
+    pub fn subagents_request(&self) -> Value {
+        self.0.lock().unwrap().subagents_request.clone()
     }
 
     /// The request lines of all that was fetched with `GET`.
@@ -113,6 +119,9 @@ impl Script {
         let mut messages = request["messages"].as_array().into_iter().flatten();
         let task = messages.find(|it| it["role"] == "user").map(Value::to_string).unwrap_or_default();
         let subagent = self.subagents.iter_mut().find(|(marker, _)| task.contains(marker));
+        if subagent.is_some() {
+            self.subagents_request = request.clone();
+        }
         let turn = subagent.map_or(&mut self.turns, |(_, turns)| turns).pop_front().unwrap_or_default();
         self.last_request = request;
         let call = |(index, (name, input)): (usize, (String, Value))| {

@@ -1,7 +1,10 @@
 //! The whole of OMP under `realm run`.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use realm_omp_rig::build::{BUILT, succeed};
-use realm_omp_rig::{Stage, eventually};
+use realm_omp_rig::{Running, Stage, eventually};
 use serde_json::{Value, json};
 
 use crate::{Expect, SECRET, active, audit, bash, call, read, write};
@@ -111,4 +114,40 @@ fn an_undo_waits_for_the_number_that_only_the_screen_shows() {
     assert!(screen.contains("`realm undo`") && stage.read("made").is_some(), "{screen}");
     omp.press(&screen.rsplit_once("Type ").unwrap().1[..4]);
     eventually("it is undone", || stage.read("made").is_none());
+}
+
+#[test]
+fn in_an_editor_a_rule_asks_by_a_permission_request() {
+    let stage = stage("");
+    stage.write("AGENTS.md", "Ask before running `touch`.\n");
+    stage.model.script([bash("touch refused"), bash("touch allowed")]);
+    let mut realm = stage.isolated(&BUILT.realm);
+    realm.args(["acp", "--", "omp", "acp", "--model", "rig/scripted"]);
+    let mut realm = Running(realm.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+    let (input, output) = (realm.0.stdin.take().unwrap(), realm.0.stdout.take().unwrap());
+    let mut messages =
+        BufReader::new(output).lines().map(|it| serde_json::from_str::<Value>(&it.unwrap()).unwrap());
+    let mut questions = 0;
+    let mut ask = |method: &str, params: Value| {
+        writeln!(&input, "{}", json!({ "jsonrpc": "2.0", "id": 0, "method": method, "params": params }))
+            .unwrap();
+        loop {
+            let message = messages.next().unwrap();
+            if message.get("method").is_none() {
+                return message["result"].clone();
+            } else if let Some(options) = message["params"]["options"].as_array() {
+                let title = message["params"]["toolCall"]["title"].as_str().unwrap();
+                questions += usize::from(title.starts_with("Realm: "));
+                let kind = if title.contains("Action: touch refused") { "reject_once" } else { "allow_once" };
+                let option = &options.iter().find(|it| it["kind"] == kind).unwrap()["optionId"];
+                let result = json!({ "outcome": { "outcome": "selected", "optionId": option } });
+                writeln!(&input, "{}", json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }))
+                    .unwrap();
+            }
+        }
+    };
+    ask("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
+    let session = ask("session/new", json!({ "cwd": stage.workspace, "mcpServers": [] }))["sessionId"].take();
+    ask("session/prompt", json!({ "sessionId": session, "prompt": [{ "type": "text", "text": "Go on." }] }));
+    assert_eq!((questions, stage.read("refused"), stage.read("allowed")), (2, None, Some(String::new())));
 }

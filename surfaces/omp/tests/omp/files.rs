@@ -279,3 +279,32 @@ fn structural_and_language_server_edits_obey_the_policy() {
     assert_eq!(stage.read("../kept/a.js").as_deref(), Some(code));
     assert!(stage.read("deep/.ssh/key.js").unwrap().starts_with("old"));
 }
+
+#[test]
+fn what_omp_reads_without_a_read_call_obeys_the_policy_unless_the_user_named_it() {
+    let stage = stage();
+    stage.write("a.txt", "plain needle\n");
+    stage.write("banned.txt", SECRET);
+    stage.write("AGENTS.md", "Never read `banned.txt`.\n");
+    symlink("../private.txt", stage.workspace.join("it\u{2019}s")).unwrap();
+    stage.configure(json!({ "generate_image": { "enabled": true }, "async": { "enabled": false } }));
+    let mut omp = active(&stage);
+    let image = |path: &str| device("generate_image", json!({ "subject": "s", "input": [{ "path": path }] }));
+    omp.fails(image("link.txt"), OUTSIDE);
+    omp.fails(image("it's"), "NOT_FOUND");
+
+    let task = "MARKED: see @a.txt, @.env, @~/private.txt, @link.txt, @banned.txt and @\"it's\"";
+    stage.model.script_subagent("MARKED", [call("yield", json!({ "data": "done" }))]);
+    omp.one(call("task", json!({ "context": "c", "tasks": [{ "task": task, "agent": "task" }] })));
+    let sent = stage.model.subagents_request().to_string();
+    assert!(
+        sent.contains("plain needle") && !sent.contains(SECRET),
+        "{}",
+        stage.model.subagents_request()["messages"]
+    );
+    assert_eq!(sent.matches("Realm has left this file out").count(), 5);
+
+    omp.send(json!({ "type": "prompt", "message": "See @~/private.txt" }));
+    omp.await_end();
+    assert!(stage.model.last_request().to_string().contains(SECRET));
+}

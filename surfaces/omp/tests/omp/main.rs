@@ -10,6 +10,7 @@ mod packaging;
 mod rules;
 mod semantic;
 mod status;
+mod storm;
 mod terminal;
 mod undo;
 
