@@ -77,18 +77,30 @@ impl TypeSafe {
         }
         let mut response = config.timeout_global(Some(limit)).build().send(body).map_err(passing)?;
         let text = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec().map_err(passing)?;
-        // An error's body may echo the evidence, so only its status is passed on.
+        // An error's body may echo the evidence, so only its status and its type are passed on.
         let (problem, may_pass) = match response.status().as_u16() {
-            200 => match serde_json::from_slice::<Reply>(&text) {
+            200..300 => match serde_json::from_slice::<Reply>(&text) {
                 Ok(reply) => return Ok(reply.answers),
                 Err(_) => ("TypeSafe AI's answer is malformed".into(), false),
             },
             401 | 403 => ("TypeSafe AI does not accept the key".into(), false),
             status => {
-                (format!("TypeSafe AI answered with status {status}"), matches!(status, 408 | 429 | 500..))
+                let cause = self.cause(&text).unwrap_or_default();
+                (
+                    format!("TypeSafe AI answered with status {status}{cause}"),
+                    matches!(status, 408 | 429 | 500..),
+                )
             }
         };
         Err(Failure { problem, may_pass, wait: requested_wait(response.headers()) })
+    }
+
+    fn cause(&self, body: &[u8]) -> Option<String> {
+        match serde_json::from_slice::<Value>(body).ok()?["detail"]["error_type"].as_str()? {
+            "max_tokens_exceeded" => Some(": the call and its rules are too long for the model".into()),
+            "api_usage_error" => Some(format!(": it may not know the model {:?}", self.model)),
+            _ => None,
+        }
     }
 }
 
@@ -131,4 +143,21 @@ fn requested_wait(headers: &HeaderMap) -> Option<Duration> {
         Some(Duration::try_from(Timestamp::now().duration_until(date)).unwrap_or_default())
     };
     seconds("retry-after-ms", 1000.0).or_else(|| seconds("retry-after", 1.0)).or_else(until_date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_request_is_told_by_its_type_and_never_in_its_own_words() {
+        let client = TypeSafe::new("key", None, Some("jev-0".into())).unwrap();
+        let cause = |kind| {
+            client
+                .cause(json!({ "detail": { "error_type": kind, "message": "echo" } }).to_string().as_bytes())
+        };
+        assert!(cause("max_tokens_exceeded").unwrap().contains("too long"));
+        assert!(cause("api_usage_error").unwrap().ends_with("\"jev-0\""));
+        assert_eq!((cause("echo"), client.cause(b"echo")), (None, None));
+    }
 }
