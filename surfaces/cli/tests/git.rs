@@ -276,3 +276,13 @@ fn a_tracked_secret_is_found_in_a_split_index() {
     fixture.host("echo K=tracked > .env; git add .; git commit -qm env; git update-index --split-index; echo K=private > .env");
     assert_eq!(quietly(&fixture, "git status --porcelain; cat .env"), "K=tracked\n");
 }
+
+#[test]
+fn an_identity_that_depends_on_the_folder_holds_in_both_tiers() {
+    for policy in ["", "namespaces = false"] {
+        let fixture = repository();
+        fixture.set_policy(policy);
+        fixture.host("git config -f ~/work user.name Work; git config --global 'includeIf.gitdir:~/project/.path' '~/work'");
+        assert_eq!(quietly(&fixture, "git config user.name"), "Work\n", "{policy}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::iter::Peekable;
 use std::ops::Range;
+use std::path::Path;
 use std::str::CharIndices;
 
 use realm_core::secrets::{self, MASK};
@@ -111,6 +112,14 @@ fn escaped(characters: &mut Characters<'_>) -> Option<Option<char>> {
 
 pub fn is_include(key: &str) -> bool {
     key == "include.path" || key.starts_with("includeif.") && key.ends_with(".path")
+}
+
+/// Without namespaces `HOME` is the realm's own folder, and a conditional include would no longer match the workspace.
+pub fn with_home_spelt_out(text: String, home: &Path) -> String {
+    let home = home.to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+    ["\"gitdir:", "\"gitdir/i:"]
+        .iter()
+        .fold(text, |text, start| text.replace(&format!("{start}~/"), &format!("{start}{home}/")))
 }
 
 /// A config as commands see it, line for line. Signing is off there, since no key comes in.

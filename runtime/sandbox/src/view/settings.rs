@@ -7,7 +7,7 @@ use realm_core::secrets::{self, MASK};
 
 use super::granted::short_name;
 use super::{Source, View};
-use crate::git::config::{is_for_the_host, whole_lines};
+use crate::git::config::{is_for_the_host, whole_lines, with_home_spelt_out};
 use crate::policy::credentials::Suspect;
 
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
@@ -30,7 +30,7 @@ impl View {
             self.trusted_source(at).filter(|(_, metadata)| metadata.len() <= MAX_SETTINGS_BYTES)?;
         let bytes = std::fs::read(&from).ok()?;
         let original = realm_core::encoding::decode(&bytes);
-        let text = without_credentials(&original);
+        let text = with_home_spelt_out(without_credentials(&original), &self.layout.home);
         match (self.reveals(at), self.reveals(&from)) {
             (false, _) => self.add_settings(at, text.clone()),
             (true, true) if text != original => self.add_settings(&from, text.clone()),
