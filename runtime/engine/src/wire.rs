@@ -12,7 +12,7 @@ use realm_sandbox::{Command, Denial, Layout, Limits, SetupError, SpawnError, Str
 use serde::{Deserialize, Serialize};
 
 /// The number after the plus rises with every change to the messages below [`Greeting`].
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+3");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+4");
 
 /// The first message on a connection. It and [`Greeting`] keep their shape in every release.
 #[derive(Serialize, Deserialize)]

@@ -6,6 +6,7 @@ mod client;
 mod limits;
 mod mishaps;
 mod saved;
+mod stored;
 mod storm;
 #[path = "../support/mod.rs"]
 mod support;
