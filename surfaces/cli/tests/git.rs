@@ -205,7 +205,7 @@ fn a_subfolder_is_told_of_its_repository_and_may_be_granted_a_look() {
         let fixture = repository();
         fixture.set_policy(policy);
         fixture.host(
-            "mkdir sub; echo one > sub/b; echo '*.log' > .gitignore; git add .; git commit -qm two
+            "mkdir sub; echo one | tee sub/b sub/.env; echo '*.log' > .gitignore; git add .; git commit -qm two
              git remote add origin https://me:private@example.test/r; mv ~/project ~/main; mkdir ~/project
              git -C ~/main worktree add -q ~/linked",
         );
@@ -219,6 +219,10 @@ fn a_subfolder_is_told_of_its_repository_and_may_be_granted_a_look() {
         assert!(told.contains(&format!("`realm allow read {}/.git`", top.display())), "{told}");
 
         realm("allow read ../.git");
+        if !policy.is_empty() {
+            // Without namespaces, tracked secrets are found at the start.
+            realm("down");
+        }
         assert_eq!(
             realm("exec -- sh -c 'git status -suno .; git log --format=%s .; git diff . | tail -1'"),
             " M b\ntwo\n+two\n"

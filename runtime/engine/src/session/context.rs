@@ -72,9 +72,8 @@ impl Context {
         env.extend(
             files.grants.values(Kind::Env).filter_map(|name| Some((name.into(), self.variable(name)?))),
         );
-        // On its way up to a granted repository, git would stop at the workspace's mount.
-        if files.grants.values(Kind::Read).any(|path| path.ends_with("/.git")) {
-            env.insert("GIT_DISCOVERY_ACROSS_FILESYSTEM".into(), "1".into());
+        if files.grants.worktree_around(&self.layout.workspace).is_some() {
+            env.insert(environment::GIT_CROSSES_MOUNTS.into(), "1".into());
         }
         env.insert("PWD".into(), cwd.clone().into());
         env.insert(WORKSPACE_VARIABLE.into(), self.layout.workspace.clone().into());

@@ -32,11 +32,14 @@ impl Guard {
         );
     }
 
-    pub fn take_inquiries(&mut self) -> Vec<Inquiry> {
+    pub fn take_inquiries(&mut self, round: &Round<'_>) -> Vec<Inquiry> {
         let mut by_worktree = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
         for path in std::mem::take(&mut self.found.unasked) {
-            if let Some(worktree) =
-                self.worktree_of(&path).filter(|_| !path.as_os_str().as_encoded_bytes().contains(&b'\n'))
+            let granted = || round.grants.worktree_around(&self.root.path).map(|_| Path::new(""));
+            if let Some(worktree) = self
+                .worktree_of(&path)
+                .or_else(granted)
+                .filter(|_| !path.as_os_str().as_encoded_bytes().contains(&b'\n'))
             {
                 by_worktree.entry(worktree.to_owned()).or_default().push(path);
             }

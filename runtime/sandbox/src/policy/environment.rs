@@ -7,6 +7,9 @@ use realm_core::secrets;
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
+/// On its way up to a granted repository, git would otherwise stop at the workspace's mount.
+pub const GIT_CROSSES_MOUNTS: &str = "GIT_DISCOVERY_ACROSS_FILESYSTEM";
+
 /// A name that ends in `*` stands for every name that begins so.
 #[rustfmt::skip]
 const PASSED: &[&str] = &[

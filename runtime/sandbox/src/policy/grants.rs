@@ -82,6 +82,12 @@ impl Grants {
         self.0.iter().filter(move |grant| grant.kind == kind).map(|grant| grant.value.as_str())
     }
 
+    /// The top of a worktree above this folder, if its `.git` may be read.
+    pub fn worktree_around(&self, folder: &Path) -> Option<&Path> {
+        let tops = self.values(Kind::Read).filter_map(|path| path.strip_suffix("/.git")).map(Path::new);
+        tops.filter(|top| folder.starts_with(top) && folder != *top).max()
+    }
+
     /// Protection inside a folder yields only to a grant that names the protected entry itself.
     pub fn names(&self, kind: Kind, path: &Path) -> bool {
         self.values(kind).any(|granted| Path::new(granted) == path)

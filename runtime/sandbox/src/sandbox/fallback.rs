@@ -17,6 +17,7 @@ use crate::deputy::covers::Covers;
 use crate::deputy::{Deputy, Kin, furnish};
 use crate::egress::{Egress, Loopback, Network};
 use crate::inside::{Plan, Tested, nursery};
+use crate::policy::grants::Grants;
 use crate::setup_error::During;
 use crate::{Channel, Gap, SetupError, Step, Strength, Tier, guard, handle, sys};
 
@@ -32,9 +33,11 @@ pub(super) async fn launch(mut ground: Ground, why: String) -> Result<Rc<Sandbox
         .during(Step::RealmProcess)?;
 
     furnish::make_links(shown.mounted()).during(Step::StateFolder)?;
+    let has_outer_index =
+        Grants::load(layout).is_ok_and(|it| it.worktree_around(&layout.workspace).is_some());
     let (areas, covers) = (
         Areas::of(layout, shown.mounted()),
-        Arc::new(Covers::new(guard::may_track_secrets(&layout.workspace))),
+        Arc::new(Covers::new(has_outer_index || guard::may_track_secrets(&layout.workspace))),
     );
     bait.widen(layout, &covers).during(Step::StateFolder)?;
     // The copy has this constant at the same address.

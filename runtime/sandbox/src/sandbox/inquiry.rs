@@ -10,7 +10,7 @@ use rustix::fs::MemfdFlags;
 
 use super::Sandbox;
 use crate::guard::Inquiry;
-use crate::policy::environment::Environment;
+use crate::policy::environment::{Environment, GIT_CROSSES_MOUNTS};
 use crate::{Command, SpawnError};
 
 const GIT_PATIENCE: Duration = Duration::from_secs(5);
@@ -29,7 +29,8 @@ impl Sandbox {
             (file("question")?, file("answer")?, File::options().write(true).open("/dev/null")?);
         input.write_all(&inquiry.input).and_then(|()| input.rewind())?;
         let argv = ["git", "-c", "core.fsmonitor=false", "cat-file", "--batch"].map(Into::into).into();
-        let command = Command { argv, cwd: inquiry.worktree.clone(), env: env.clone(), umask: 0o077 };
+        let mut command = Command { argv, cwd: inquiry.worktree.clone(), env: env.clone(), umask: 0o077 };
+        command.env.insert(GIT_CROSSES_MOUNTS.into(), "1".into());
         let mut git = self.start(&command, [input.as_fd(), output.as_fd(), null.as_fd()]).await?;
         let _ = tokio::time::timeout(GIT_PATIENCE, git.exited()).await;
         git.finish().await;

@@ -234,7 +234,7 @@ impl Sandbox {
         }
         // Secrets are hidden before git, which commands may have replaced, runs.
         make_covers(guard, enforcer).await?;
-        for inquiry in guard.take_inquiries() {
+        for inquiry in guard.take_inquiries(round) {
             // With no answer, as where git is not installed, the files stay hidden.
             let answer = self.ask_git(&inquiry, env).await.unwrap_or_default();
             guard.hear(round, &inquiry, &answer)?;

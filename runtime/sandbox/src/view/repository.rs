@@ -27,8 +27,7 @@ impl View {
     /// Once the user has granted the `.git` of the worktree around the workspace, the rest that git reads follows.
     pub(super) fn add_enclosing_repository(&mut self) {
         let layout = self.layout.clone();
-        let is_granted = |top: &&Path| self.grants.names(Kind::Read, &top.join(".git"));
-        let Some(top) = layout.workspace.ancestors().skip(1).find(is_granted) else { return };
+        let Some(top) = &self.grants.worktree_around(&layout.workspace).map(Path::to_owned) else { return };
         if let Some(folder) = layout.repository_of(top) {
             self.add_for_git(folder, false);
         }
