@@ -10,6 +10,8 @@ use crate::words::words;
 const MAX_BYTES: usize = 200;
 /// Matching tries every alternative of every group.
 const MAX_BRACES: usize = 3;
+/// Matching tries every run of a path's folders.
+const MAX_FOLDERS: usize = 64;
 
 words! {
     /// Names that mean the same in every folder.
@@ -121,7 +123,7 @@ impl Glob {
         }
         let Ok(below) = Path::new(path).strip_prefix(&self.base) else { return false };
         let below = below.to_string_lossy();
-        let mut starts = below.match_indices('/').map(|(slash, _)| slash + 1);
+        let mut starts = below.match_indices('/').map(|(slash, _)| slash + 1).take(MAX_FOLDERS);
         let is_at = |start: usize| covers(&self.pattern, &below[start..].to_lowercase());
         is_at(0)
             || match self.anchor {
@@ -169,7 +171,7 @@ impl Place {
 }
 
 fn covers(pattern: &str, path: &str) -> bool {
-    let mut ends = path.match_indices('/').map(|(slash, _)| slash).chain([path.len()]);
+    let mut ends = path.match_indices('/').map(|(slash, _)| slash).take(MAX_FOLDERS).chain([path.len()]);
     ends.any(|end| pattern == &path[..end] || fast_glob::glob_match(pattern, &path[..end]))
 }
 

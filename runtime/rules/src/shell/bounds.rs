@@ -9,6 +9,8 @@ const MAX_SCRIPT_DEPTH: usize = 16;
 const MAX_BLOCK_DEPTH: usize = 12;
 const MAX_EXPANSION_DEPTH: usize = 32;
 const MAX_EXPANSIONS: usize = 4096;
+/// Each `&&` or `||` of a `[[` nests the syntax tree once more.
+const MAX_TEST_WORDS: usize = 1000;
 const STACK_BYTES_PER_LEVEL: usize = 64 << 10;
 /// A word with brackets nested deeper than this is not given to the word parser.
 pub const MAX_WORD_DEPTH: usize = 6;
@@ -120,7 +122,7 @@ pub fn expansion_depth(text: &str) -> usize {
 }
 
 pub fn check_blocks(tokens: &[Token]) -> Result<(), TooComplex> {
-    let (mut open, mut negations, mut starts_command) = (Vec::new(), 0, true);
+    let (mut open, mut negations, mut tested, mut starts_command) = (Vec::new(), 0, 0, true);
     for token in tokens {
         let (text, is_operator) = (token.to_str(), matches!(token, Token::Operator(..)));
         match text {
@@ -142,6 +144,10 @@ pub fn check_blocks(tokens: &[Token]) -> Result<(), TooComplex> {
                 text,
                 "{" | "if" | "then" | "else" | "elif" | "do" | "while" | "until" | "!" | "time" | "coproc"
             );
+        tested = if open.contains(&"]]") { tested + 1 } else { 0 };
+        if tested > MAX_TEST_WORDS {
+            return Err(TooComplex(format!("a `[[` has more than {MAX_TEST_WORDS} words")));
+        }
         TooComplex::if_nested("blocks", open.len() + negations, MAX_BLOCK_DEPTH)?;
     }
     Ok(())

@@ -100,6 +100,8 @@ fn a_script_that_the_rules_cannot_follow_is_refused() {
         (nested("eval ", "", 16), "more than 16 deep"),
         (nested("env ", "", 32), "more than 32 deep"),
         (format!("a={long}; {}", "a=$a$a; ".repeat(20)), "8 MiB"),
+        (format!("[[ {}a ]]", "a && ".repeat(500)), "1000 words"),
+        (format!("time [[ {}a ]]", "a || ".repeat(50_000)), "1000 words"),
         (exports, "8 MiB"),
         (format!("echo {long} | tee {many}"), "8 MiB"),
         (format!("echo {long} | sponge {many}"), "8 MiB"),
@@ -121,6 +123,8 @@ fn a_large_call_below_the_limits_is_served() {
         "ls ".to_owned() + &"-a b ".repeat(20_000),
         "sed ".to_owned() + &"-e p a ".repeat(10_000),
         "cat ".to_owned() + &"a/".repeat(200_000),
+        format!("[[ {}a ]]", "a && ".repeat(499)),
+        format!("cat {}a.pemx\n", "a/".repeat(2000)).repeat(20),
         "ls ".to_owned() + &"{*,*}".repeat(40) + "x",
     ] {
         let outcome = caller.call(1, "exec", json!({ "script": script + "\ncat a.pem" }));
