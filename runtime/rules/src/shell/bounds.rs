@@ -144,7 +144,7 @@ pub fn check_blocks(tokens: &[Token]) -> Result<(), TooComplex> {
                 text,
                 "{" | "if" | "then" | "else" | "elif" | "do" | "while" | "until" | "!" | "time" | "coproc"
             );
-        tested = if open.contains(&"]]") { tested + 1 } else { 0 };
+        tested = if text == "[[" || (tested > 0 && text != "]]") { tested + 1 } else { 0 };
         if tested > MAX_TEST_WORDS {
             return Err(TooComplex(format!("a `[[` has more than {MAX_TEST_WORDS} words")));
         }

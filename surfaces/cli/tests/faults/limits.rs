@@ -101,7 +101,7 @@ fn a_script_that_the_rules_cannot_follow_is_refused() {
         (nested("env ", "", 32), "more than 32 deep"),
         (format!("a={long}; {}", "a=$a$a; ".repeat(20)), "8 MiB"),
         (format!("[[ {}a ]]", "a && ".repeat(500)), "1000 words"),
-        (format!("time [[ {}a ]]", "a || ".repeat(50_000)), "1000 words"),
+        (format!("time -p [[ {}a ]]", "a || ".repeat(50_000)), "1000 words"),
         (exports, "8 MiB"),
         (format!("echo {long} | tee {many}"), "8 MiB"),
         (format!("echo {long} | sponge {many}"), "8 MiB"),
