@@ -303,8 +303,12 @@ impl Driver {
                     return self.dispatch(Input::Stop { reason: "stopped by `realm down`".into() });
                 }
                 Err(_) => {
-                    return self
-                        .dispatch(Input::Down { attempt, cause: "the realm process has ended".into() });
+                    let is_there = self.context.layout.workspace.is_dir();
+                    let why = if is_there { "" } else { ", as its workspace was moved or deleted" };
+                    return self.dispatch(Input::Down {
+                        attempt,
+                        cause: format!("the realm process has ended{why}"),
+                    });
                 }
             }
         }
