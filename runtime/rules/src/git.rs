@@ -1,10 +1,11 @@
 //! Which branches a git command acts on. The repository is read as files, and git is never run.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::shell::{Invocation, UNKNOWN};
-use crate::site::read_text;
+use crate::site::{open_plain, read_text};
 use crate::words::among;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -53,8 +54,32 @@ pub fn switched_to(invocation: &Invocation) -> Option<Arc<str>> {
 }
 
 pub fn current_branch(folder: &Path) -> Option<String> {
-    let head = read_text(&git_folder(folder)?.join("HEAD"), MAX_BYTES).ok()?;
-    Some(head.trim().strip_prefix("ref: refs/heads/")?.into())
+    let repository = git_folder(folder)?;
+    let head = match read_text(&repository.join("HEAD"), MAX_BYTES).ok()?.trim().strip_prefix("ref: ")? {
+        "refs/heads/.invalid" => head_in_tables(&repository.join("reftable"))?,
+        head => head.into(),
+    };
+    Some(head.strip_prefix("refs/heads/")?.into())
+}
+
+/// The reftable format. The newest table that has HEAD counts, and its records are sorted, so HEAD is near its start.
+fn head_in_tables(folder: &Path) -> Option<String> {
+    const SYMBOLIC: u8 = 3;
+    // No prefix in common with the name before, and then the length of this one beside the record's kind.
+    let is_head = |start: &[u8]| matches!(start, [0, kind, b'H', b'E', b'A', b'D'] if kind >> 3 == 4);
+    let record = read_text(&folder.join("tables.list"), MAX_BYTES).ok()?.lines().rev().find_map(|table| {
+        let mut bytes = Vec::new();
+        open_plain(&folder.join(table)).ok()?.take(2 * MAX_NAME_BYTES as u64).read_to_end(&mut bytes).ok()?;
+        Some(bytes.split_off(bytes.windows(6).position(is_head)?))
+    })?;
+    let mut rest = record.get(6..).filter(|_| record[1] & 7 == SYMBOLIC)?;
+    let (_update, length) = (take_number(&mut rest)?, take_number(&mut rest)?);
+    String::from_utf8(rest.get(..length)?.into()).ok()
+}
+
+fn take_number(bytes: &mut &[u8]) -> Option<usize> {
+    let digits = bytes.split_off(..=bytes.iter().take(8).position(|byte| byte & 0x80 == 0)?)?;
+    digits.iter().map(|byte| usize::from(byte & 0x7f)).reduce(|high, low| (high + 1) << 7 | low)
 }
 
 fn git_folder(folder: &Path) -> Option<PathBuf> {

@@ -43,18 +43,17 @@ pub fn real(path: &Path) -> PathBuf {
     without_dots(&path.ancestors().skip_while(is_too_long).find_map(resolved).unwrap_or_else(|| path.into()))
 }
 
-/// Reads a plain file, however it was saved. A pipe in its place must not hold the reader up.
+/// A pipe in its place must not hold the reader up.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is no plain file")) }
+}
+
+/// Reads a plain file, however it was saved.
 pub fn read_text(path: &Path, max_bytes: u64) -> io::Result<String> {
-    let file = File::from(rustix::fs::open(
-        path,
-        OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC,
-        Mode::empty(),
-    )?);
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is no plain file"));
-    }
-    if metadata.len() > max_bytes {
+    let file = open_plain(path)?;
+    if file.metadata()?.len() > max_bytes {
         return Err(io::Error::other(format!("it is larger than {max_bytes} bytes")));
     }
     let mut bytes = Vec::new();

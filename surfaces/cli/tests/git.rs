@@ -129,7 +129,8 @@ fn a_git_file_cannot_be_aimed_outside_not_even_by_a_later_link() {
 #[test]
 fn the_host_can_still_set_anything_and_commands_cannot_take_it_away() {
     let fixture = repository();
-    fixture.exec("sleep 60 >/dev/null 2>&1 &").succeeded();
+    // A job that opens a file for writing just now could be the author of what the host makes next.
+    fixture.exec("exec >/dev/null 2>&1; sleep 60 &").succeeded();
     fixture.host("git config core.pager mine; git init -q new; touch new/.git/hooks/pre-push");
     assert_eq!(fixture.exec("git config --unset core.pager; git config core.pager").stdout, "mine\n");
     assert!(fixture.exists("new/.git/hooks/pre-push"));

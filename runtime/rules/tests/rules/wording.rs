@@ -88,3 +88,20 @@ fn letter_case_changes_no_verdict() {
     assert_verdicts(|text| in_prose(text, str::to_uppercase));
     assert_verdicts(|text| in_prose(text, str::to_lowercase));
 }
+
+/// Git 2.47 wrote the tables.
+#[test]
+fn the_current_branch_is_known_in_a_reftable_repository() {
+    let project =
+        Project::new(&[("AGENTS.md", "Never commit to main."), (".git/HEAD", "ref: refs/heads/.invalid\n")]);
+    let (snapshot, mut list) = (project.onboard(), String::new());
+    for (table, verdict) in
+        [("on-side", "allow"), ("on-main", "deny"), ("tagged", "deny"), ("detached", "allow")]
+    {
+        list += &format!("{table}\n");
+        project.write(".git/reftable/tables.list", &list);
+        let written = format!("{}/tests/rules/reftable/{table}.ref", env!("CARGO_MANIFEST_DIR"));
+        std::fs::copy(written, project.site.workspace.join(".git/reftable").join(table)).unwrap();
+        assert_eq!(project.verdict(&snapshot, "git commit -m x"), verdict, "{table}");
+    }
+}
