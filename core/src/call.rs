@@ -119,14 +119,26 @@ pub struct ExecArgs {
 }
 
 /// Bash takes a byte order mark and a carriage return for parts of words. A CRLF is data, and stays, if other lines
-/// end in LF alone or if the first one stands in quotes.
+/// end in LF alone or if all stand in quotes.
 fn as_bash_takes_it(script: &str) -> String {
     let script = script.trim_start_matches('\u{feff}');
-    let first = script.lines().next().unwrap_or_default();
-    let ends_unquoted =
-        first.starts_with('#') || ['"', '\''].iter().all(|it| first.matches(*it).count() % 2 == 0);
     let is_crlf = script.match_indices('\n').all(|(at, _)| script[..at].ends_with('\r'));
-    if is_crlf && ends_unquoted { script.replace("\r\n", "\n") } else { script.into() }
+    if is_crlf && ends_a_line_unquoted(script) { script.replace("\r\n", "\n") } else { script.into() }
+}
+
+fn ends_a_line_unquoted(script: &str) -> bool {
+    let (mut characters, mut quote, mut last) = (script.chars(), None, ' ');
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (None | Some('"'), '\\') => _ = characters.next(),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '\n') => return true,
+            (None, '#') if last.is_whitespace() => return characters.any(|it| it == '\n'),
+            _ => quote = quote.filter(|open| *open != character),
+        }
+        last = character;
+    }
+    false
 }
 
 impl ExecArgs {

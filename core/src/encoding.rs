@@ -22,6 +22,12 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     }
 }
 
+/// For finding secrets. It keeps the ASCII of UTF-8 and UTF-16 alike, since two shells can leave both in one file.
+pub fn legible(bytes: &[u8]) -> String {
+    let kept = Vec::from_iter(bytes.iter().copied().filter(|byte| !matches!(byte, 0 | 0xfe | 0xff)));
+    String::from_utf8_lossy(&kept).replace('\u{feff}', "")
+}
+
 impl Utf16 {
     /// Binary data can start with the mark too, but text has no NUL, and some blank, line end or other ASCII.
     pub fn marked(start: &[u8]) -> Option<Self> {

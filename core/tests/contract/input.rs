@@ -85,10 +85,21 @@ fn a_script_loses_its_mark_and_its_crlf_line_ends_but_no_data() {
         ("# don't\r\necho \"a\"\r\n", "# don't\necho \"a\"\n"),
         ("printf 'HELO\r\n'", "printf 'HELO\r\n'"),
         ("printf \"HELO\r\n\"", "printf \"HELO\r\n\""),
+        ("echo \"it's\"\r\nls", "echo \"it's\"\nls"),
+        ("true # don't\r\nls", "true # don't\nls"),
+        ("python3 -c \"\r\npass\r\n\"\r\n", "python3 -c \"\npass\n\"\n"),
+        ("printf \"\\\"a\r\nb\"", "printf \"\\\"a\r\nb\""),
+        ("printf a#'\r\n' # b", "printf a#'\r\n' # b"),
         ("cat <<E\na\r\nE", "cat <<E\na\r\nE"),
     ] {
         assert_eq!(json!(Call::parse(&json!({"exec": {"script": given}})).unwrap())["exec"]["script"], run);
     }
+}
+
+#[test]
+fn ascii_is_legible_in_any_mix_of_encodings() {
+    let mixed = b"\xff\xfea\0\n\0\xef\xbb\xbfb\xc3\xa9\n\xfe\xff\0c";
+    assert_eq!(realm_core::encoding::legible(mixed), "a\nb\u{e9}\nc");
 }
 
 #[test]

@@ -82,11 +82,11 @@ pub fn means(layout: &Layout) -> Means {
 pub fn undo(layout: &Layout) -> Result<realm_history::Settings, Refusal> {
     let mut undo = load_file(layout)?.undo;
     for pattern in &mut undo.exclude {
-        let path = realm_core::os_path::at_home(pattern.trim().as_ref(), &layout.home);
-        *pattern = match path.strip_prefix(&layout.workspace) {
-            Ok(inside) => format!("/{}", inside.display()),
-            Err(_) => pattern.trim().into(),
-        };
+        let typed = pattern.trim();
+        // Any other leading slash is the workspace's top.
+        let in_home = typed.strip_prefix("~/").map(|rest| layout.home.join(rest));
+        let inside = in_home.as_ref().and_then(|path| path.strip_prefix(&layout.workspace).ok());
+        *pattern = inside.map_or_else(|| typed.into(), |inside| format!("/{}", inside.display()));
     }
     Ok(undo)
 }

@@ -32,7 +32,6 @@ pub struct Looker<'a> {
     pub excluded: &'a Globs,
     pub max_file_bytes: u64,
     pub is_amid_commands: bool,
-    pub now_nanos: u64,
     pub seen: &'a AtomicU64,
 }
 
@@ -63,7 +62,7 @@ impl Looker<'_> {
         let mut olds: Vec<_> = unknown.iter().filter_map(|name| tree::find_entry(known, name)).collect();
         if task.reach != Reach::Names {
             seen.watch = Some(self.watcher.add(handle.as_fd()));
-            seen.listed_at = self.roots.time_of_names(&handle, self.now_nanos);
+            seen.listed_at = self.roots.time_of_names(&handle);
             let last_listed_at = self.tree.node(&seen.folder).map(|it| it.stamp.changed);
             if seen.listed_at == 0 || last_listed_at != Some(seen.listed_at) {
                 let mut buffer = [MaybeUninit::uninit(); 16 << 10];
@@ -114,7 +113,7 @@ impl Looker<'_> {
     fn node(&self, entry: &Entry<'_>, stat: &Stat, is_named: bool) -> io::Result<Option<Node>> {
         let kind = FileType::from_raw_mode(stat.st_mode);
         let stamp = match kind {
-            FileType::RegularFile | FileType::Symlink => Stamp::new(stat, self.now_nanos),
+            FileType::RegularFile | FileType::Symlink => Stamp::new(stat),
             FileType::Directory | FileType::Fifo => {
                 let same =
                     entry.old.filter(|it| it.stamp.content == stat.st_ino && it.version.left_out.is_none());

@@ -66,9 +66,9 @@ impl Roots {
     }
 
     /// While it stays the same, so do the folder's names. Zero if there is no such time.
-    pub fn time_of_names(&self, folder: &OwnedFd, now_nanos: u64) -> u64 {
+    pub fn time_of_names(&self, folder: &OwnedFd) -> u64 {
         let exact = rustix::fs::fstat(folder).ok().filter(|it| Some(it.st_dev) == self.exact_device);
-        exact.map_or(0, |stat| Stamp::new(&stat, now_nanos).changed)
+        exact.map_or(0, |stat| Stamp::new(&stat).changed)
     }
 
     fn find(&self, path: &Path) -> Option<&(PathBuf, OwnedFd)> {

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
@@ -109,7 +109,6 @@ impl Scanner {
 
     /// Whether every known file is as it was, by its times. It reads none, and misses a name that is new.
     pub fn stamps_hold(&self) -> bool {
-        let now_nanos = now_nanos();
         self.tree.folders().all(|folder| {
             let mut files =
                 self.tree.entries(folder).iter().filter(|(_, it)| it.version.has_content()).peekable();
@@ -117,7 +116,7 @@ impl Scanner {
                 || self.roots.open_beneath(folder, OFlags::PATH).is_ok_and(|handle| {
                     files.all(|(name, known)| {
                         rustix::fs::statat(&handle, tree::as_path(name), AtFlags::SYMLINK_NOFOLLOW)
-                            .is_ok_and(|stat| known.stamp.vouches_for(Stamp::new(&stat, now_nanos)))
+                            .is_ok_and(|stat| known.stamp.vouches_for(Stamp::new(&stat)))
                     })
                 })
         })
@@ -166,19 +165,8 @@ impl Scanner {
 
     fn looker<'a>(&'a self, guarded: &'a dyn Guarded, is_amid_commands: bool) -> Looker<'a> {
         let Self { roots, tree, store, watcher, excluded, seen, .. } = self;
-        let (max_file_bytes, now_nanos) = (self.settings.max_file_bytes, now_nanos());
-        Looker {
-            roots,
-            tree,
-            store,
-            watcher,
-            guarded,
-            excluded,
-            max_file_bytes,
-            is_amid_commands,
-            now_nanos,
-            seen,
-        }
+        let max_file_bytes = self.settings.max_file_bytes;
+        Looker { roots, tree, store, watcher, guarded, excluded, max_file_bytes, is_amid_commands, seen }
     }
 
     fn take_in(&mut self, seen: Seen, tell: &mut impl FnMut(Change)) {
@@ -203,8 +191,4 @@ impl Scanner {
             self.add_all();
         }
     }
-}
-
-fn now_nanos() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }

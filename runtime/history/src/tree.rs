@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use rustix::fs::Stat;
@@ -32,7 +33,8 @@ impl Stamp {
     const FINE_TICK_NANOS: u64 = 25_000_000;
     const COARSE_TICK_NANOS: u64 = 2_000_000_000;
 
-    pub fn new(stat: &Stat, now_nanos: u64) -> Self {
+    pub fn new(stat: &Stat) -> Self {
+        let now_nanos = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
         let nanos =
             |seconds: i64, nanos: u64| (seconds as u64).wrapping_mul(1_000_000_000).wrapping_add(nanos);
         let changed = nanos(stat.st_ctime, stat.st_ctime_nsec);

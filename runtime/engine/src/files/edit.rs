@@ -15,10 +15,12 @@ pub fn apply(content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
             format!("the edits times the file's size pass {gib} GiB; send at most {most} in one call");
         return Err(Refusal::new(Code::LimitExceeded, message));
     }
-    match Utf16::marked(&content).and_then(|order| Some((order, order.decode_exactly(&content)?))) {
-        Some((order, text)) => Ok(order.encode(&String::from_utf8_lossy(&replace(text.into(), edits)?))),
-        None => replace(content, edits),
-    }
+    let Some(order) = Utf16::marked(&content) else { return replace(content, edits) };
+    let text = order.decode_exactly(&content).ok_or_else(|| {
+        let problem = "the file starts as UTF-16, but part of it is not; write it whole, with `content`";
+        Refusal::new(Code::EditMismatch, problem)
+    })?;
+    Ok(order.encode(&String::from_utf8_lossy(&replace(text.into(), edits)?)))
 }
 
 fn replace(mut content: Vec<u8>, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
@@ -58,6 +60,11 @@ mod tests {
     #[test]
     fn edits_apply_in_order_and_leave_other_bytes() {
         assert_eq!(edited(b"\xff a b", &[("a", "c"), ("c b", "d")]).unwrap(), b"\xff d");
+    }
+
+    #[test]
+    fn damaged_utf16_is_left_alone() {
+        assert_eq!(edited(b"\xff\xfea\0 \0b\0\n", &[("b", "xy")]), Err(Code::EditMismatch));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use rustix::process::Signal;
 use tokio::time::{Instant, sleep_until};
 
 use super::realm::Use;
+use super::room;
 use crate::jobs::Listing;
 use crate::wire::{Aftermath, Ending, Hello, Interrupt, Job};
 
@@ -40,7 +41,7 @@ pub async fn run(realm: Use, channel: AsyncChannel, launcher: Rc<Hello>) -> io::
     let (timeout, limits, in_background) = (job.timeout, job.limits, job.in_background);
     let (historian, is_job) = (&realm.historian, in_background || job.serves_host);
     let asked = Instant::now();
-    let _place = match super::room::take_place().await {
+    let place = match room::take_place(is_job).await {
         Ok(place) => place,
         Err(refusal) => return channel.send(&(Ending::Refused(refusal), Aftermath::default()), &[]).await,
     };
@@ -80,6 +81,10 @@ pub async fn run(realm: Use, channel: AsyncChannel, launcher: Rc<Hello>) -> io::
         (Ending::InBackground { pid: watch.running.pid }, Aftermath::default())
     } else {
         let ending = watch.follow(&channel).await;
+        if !place.may_hold_a_job && watch.running.lingers() {
+            watch.running.kill().await;
+            watch.excess = Some(format!("it left a process running, and {}", room::limit()));
+        }
         watch.deadline = None;
         let (denials, attempts) = watch.running.conclude().await;
         let result = match ending {

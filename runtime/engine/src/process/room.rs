@@ -14,11 +14,27 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 static PLACES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(places() as usize));
 
-pub async fn take_place() -> Result<SemaphorePermit<'static>, Refusal> {
-    tokio::time::timeout(PATIENCE, PLACES.acquire()).await.ok().and_then(Result::ok).ok_or_else(|| {
-        let message = format!("a realm runs at most {} commands and jobs at once; end a job first", places());
-        Refusal { retryable: true, ..Refusal::new(Code::LimitExceeded, message) }
+/// Jobs could hold all the others for good, and it takes a command to end one.
+static SPARE_PLACES: Semaphore = Semaphore::const_new(2);
+
+pub struct Place {
+    _permit: SemaphorePermit<'static>,
+    pub may_hold_a_job: bool,
+}
+
+pub async fn take_place(is_job: bool) -> Result<Place, Refusal> {
+    if let Ok(Ok(_permit)) = tokio::time::timeout(PATIENCE, PLACES.acquire()).await {
+        return Ok(Place { _permit, may_hold_a_job: true });
+    }
+    let spare = SPARE_PLACES.try_acquire().ok().filter(|_| !is_job);
+    spare.map(|_permit| Place { _permit, may_hold_a_job: false }).ok_or_else(|| Refusal {
+        retryable: true,
+        ..Refusal::new(Code::LimitExceeded, format!("{}; end a job first", limit()))
     })
+}
+
+pub fn limit() -> String {
+    format!("a realm runs at most {} commands and jobs at once", places())
 }
 
 fn places() -> u64 {

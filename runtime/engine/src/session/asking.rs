@@ -1,6 +1,6 @@
 //! Questions for a user whom only the surface's client can reach.
 
-use realm_core::{Call, Outcome};
+use realm_core::Outcome;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
@@ -65,6 +65,6 @@ impl Session {
         let Some(asker) = asker.filter(|_| self.door.is_none()) else {
             return self.submit_call(call, listener, None).await;
         };
-        self.driver.submit(Work::Asking(Work::new(Call::parse(&call), listener).into(), asker), &call).await
+        self.driver.submit(Work::Asking(self.work(&call, listener).into(), asker), &call).await
     }
 }

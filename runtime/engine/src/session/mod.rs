@@ -118,11 +118,12 @@ impl Session {
     async fn submit_call(&self, call: Value, listener: Option<Listener>, title: Option<&str>) -> Outcome {
         match &self.door {
             Some(door) => door.call(&call, listener, title).await,
-            None => {
-                let parsed = Call::parse(&call).map(|call| call.at_home(&self.layout().home_as_given));
-                self.driver.submit_titled(Work::new(parsed, listener), &call, title).await
-            }
+            None => self.driver.submit_titled(self.work(&call, listener), &call, title).await,
         }
+    }
+
+    fn work(&self, call: &Value, listener: Option<Listener>) -> Work {
+        Work::new(Call::parse(call).map(|call| call.at_home(&self.layout().home_as_given)), listener)
     }
 
     /// `exec` with this process's own streams, terminal and signals. The reply holds no output but Realm's own note.

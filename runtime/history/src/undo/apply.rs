@@ -148,7 +148,7 @@ impl Applier<'_> {
         let known = action.now.and(self.scanner.tree.node(path));
         let is_known = |stat| {
             known.is_some_and(|it| {
-                it.version.kind() == FileType::Fifo || it.stamp.content == Stamp::new(stat, 0).content
+                it.version.kind() == FileType::Fifo || it.stamp.content == Stamp::new(stat).content
             })
         };
         if !found.as_ref().is_none_or(is_known) {

@@ -88,7 +88,7 @@ impl History {
         let mut read = BTreeSet::new();
         loop {
             for path in unread {
-                if self.scanner.tree.version(&path).is_some_and(|it| it.has_content()) {
+                if self.scanner.tree.version(&path).is_none_or(|it| it.has_content()) {
                     self.scanner.agenda.add_path(&path);
                 }
                 read.insert(path);

@@ -51,7 +51,7 @@ impl Guard {
     pub(super) fn hide(&mut self, round: &Round<'_>, path: &Path) {
         let settings = path.ends_with(".npmrc").then(|| self.root.read(path)).flatten();
         let shown =
-            settings.map(|bytes| crate::view::without_credentials(&realm_core::encoding::decode(&bytes)));
+            settings.map(|bytes| crate::view::without_credentials(&realm_core::encoding::legible(&bytes)));
         if shown.is_none_or(|text| self.want_stand_in(round.layout, path, text.as_bytes()).is_err()) {
             self.want(path, Cover::Hidden);
         }

@@ -8,8 +8,9 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::{Access, Mode};
-use rustix::io::Errno;
+use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use crate::sys::{self, Strings};
@@ -42,15 +43,22 @@ impl Understudy {
     /// Returns the process's number once the next command of the channel has started. The outer error ends the keeper.
     pub fn await_command(&mut self, channel: &mut Channel) -> io::Result<Result<i32, SpawnError>> {
         let mut own = Belongings::default();
-        let lent = sys::lend_memory(&mut self.stack, &mut || {
-            // It must not take a command that no keeper would watch.
-            if set_parent_process_death_signal(Some(Signal::KILL)).is_ok()
-                && let Ok((command, stdio)) = channel.receive()
-                && let Ok(stdio) = stdio.try_into()
-                && set_parent_process_death_signal(None).is_ok()
-            {
-                own.outcome = Some(Err(own.become_command(command, &stdio)));
-            }
+        let mut start = |channel: &mut Channel| {
+            sys::lend_memory(&mut self.stack, &mut || {
+                // It must not take a command that no keeper would watch.
+                if set_parent_process_death_signal(Some(Signal::KILL)).is_ok()
+                    && let Ok((command, stdio)) = channel.receive()
+                    && let Ok(stdio) = stdio.try_into()
+                    && set_parent_process_death_signal(None).is_ok()
+                {
+                    own.outcome = Some(Err(own.become_command(command, &stdio)));
+                }
+            })
+        };
+        // A shortage of processes may be over by the time that a command comes.
+        let lent = start(channel).or_else(|_| {
+            retry_on_intr(|| poll(&mut [PollFd::new(channel, PollFlags::IN)], None))?;
+            start(channel)
         });
         match (lent, own.outcome.take()) {
             (Ok(pid), Some(outcome)) => Ok(outcome.map(|()| pid.as_raw_pid())),

@@ -141,7 +141,7 @@ impl Suspect {
 
     /// Settles it. `content` is called only if the name leaves doubt, and gives `None` if it cannot be had.
     pub fn is_credential(self, content: impl FnOnce() -> Option<Vec<u8>>) -> bool {
-        let text = || content().map(|bytes| realm_core::encoding::decode(&bytes).into_owned());
+        let text = || content().map(|bytes| realm_core::encoding::legible(&bytes));
         match self.shape {
             Shape::Credential => true,
             Shape::Pem => text().is_none_or(|text| {

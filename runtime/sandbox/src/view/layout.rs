@@ -37,7 +37,7 @@ pub struct Layout {
 impl Layout {
     /// A path as a settings file names it, with `~/` expanded.
     pub(crate) fn named_path(&self, value: &str) -> PathBuf {
-        value.strip_prefix("~/").map_or_else(|| value.into(), |rest| self.home.join(rest))
+        crate::os_path::at_home(value.as_ref(), &self.home)
     }
 
     pub fn output(&self) -> PathBuf {

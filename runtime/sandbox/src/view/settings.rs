@@ -29,7 +29,7 @@ impl View {
         let (from, _) =
             self.trusted_source(at).filter(|(_, metadata)| metadata.len() <= MAX_SETTINGS_BYTES)?;
         let bytes = std::fs::read(&from).ok()?;
-        let original = realm_core::encoding::decode(&bytes);
+        let original = realm_core::encoding::legible(&bytes);
         let text = with_home_spelt_out(without_credentials(&original), &self.layout.home);
         match (self.reveals(at), self.reveals(&from)) {
             (false, _) => self.add_settings(at, text.clone()),

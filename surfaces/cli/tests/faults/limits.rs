@@ -202,6 +202,10 @@ fn commands_take_turns_and_jobs_are_refused_before_descriptors_run_out() {
     let (started, refused): (Vec<_>, Vec<_>) = jobs.iter().partition(|it| it["ok"].is_object());
     refused.iter().for_each(|outcome| assert_refused(outcome, "at most 85 commands"));
     assert_eq!((started.len(), sleepers(&sleep)), (85, 85));
+    let script = format!("sleep {sleep} & kill {}", started[0]["ok"]["pid"]);
+    let ended = outcomes(1, json!({ "script": script })).remove(0);
+    assert!(ended["ok"]["note"].as_str().unwrap().contains("it left a process running"), "{ended}");
+    eventually("that job and the leftover have ended", || sleepers(&sleep) == 84);
 }
 
 #[test]

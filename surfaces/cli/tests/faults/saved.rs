@@ -4,6 +4,7 @@ use realm_core::encoding::Utf16;
 use serde_json::json;
 
 use crate::Caller;
+use crate::client::{Client, request};
 use crate::support::{Fixture, run};
 
 fn as_notepad_saves(text: &str) -> Vec<u8> {
@@ -75,6 +76,13 @@ fn the_tools_take_a_tilde_a_final_slash_and_a_script_from_windows() {
     let fixture = Fixture::new();
     fixture.write("AGENTS.md", "Never edit `gen/`.");
     fixture.set_policy("undoExclude = ['~/project/data/', '*.iso ']");
+    let mut caller = Caller::Acp(Client::spawn(fixture.realm(&["acp"])));
+    if let Caller::Acp(client) = &mut caller {
+        let asks = json!({ "protocolVersion": 1, "clientCapabilities": { "elicitation": { "form": {} } } });
+        client.ask(&request(0, "initialize", asks));
+    }
+    caller.call(0, "write", json!({ "path": "~/project/b", "content": "b" }));
+    assert_eq!(fixture.read("b"), "b");
     let mut caller = Caller::mcp(&fixture);
     caller.call(1, "write", json!({ "path": "~/project/src/a", "content": "a" }));
     assert_eq!(
@@ -110,4 +118,27 @@ fn a_utf16_file_is_found_read_edited_and_kept_secret_like_any_other() {
     assert_eq!(edited, as_notepad_saves("class Till {\n  é Refund() {}\n}\n"));
     assert!(!caller.call(3, "read", json!({ "path": ".npmrc" })).to_string().contains("hunter2"));
     assert_eq!(fixture.exec("cat .npmrc ~/.npmrc | tr -d '\\0' | grep -c hunter2").stdout, "0\n");
+}
+
+#[test]
+fn a_token_stays_out_of_a_file_that_two_shells_have_written() {
+    let (plain, token) = ("fund=false\n", "//example.test/:_authToken=hunter22\n");
+    for saved in [[as_notepad_saves(plain), token.into()], [plain.into(), as_notepad_saves(token)]] {
+        let fixture = Fixture::new();
+        for folder in [&fixture.home, &fixture.workspace] {
+            fixture.write(folder.join(".npmrc"), saved.concat());
+        }
+        assert_eq!(
+            fixture.exec("grep -h -v store-dir .npmrc ~/.npmrc | tr -d '\\r'").stdout,
+            plain.repeat(2)
+        );
+    }
+}
+
+#[test]
+fn a_pattern_that_looks_like_the_workspaces_own_path_starts_at_its_top() {
+    let fixture = Fixture::new();
+    fixture.set_policy(&format!("undoExclude = [{:?}]", fixture.workspace.join("data")));
+    fixture.write("data/a", "a");
+    assert_eq!(fixture.host("$REALM exec -- rm -r data; $REALM undo > /dev/null; cat data/a"), "a");
 }
