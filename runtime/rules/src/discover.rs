@@ -17,6 +17,7 @@ words! {
 const MAX_ENTRIES: usize = 2_000_000;
 /// With fewer, starting threads costs more than it saves.
 const MIN_PARALLEL_FOLDERS: usize = 32;
+const MAX_THREADS: usize = 8;
 const FOLDERS_AT_ONCE: usize = 1024;
 const MAX_DEPTH: usize = 32;
 /// In any folder: an agent's own folder, its files, and its folders of rules.
@@ -53,12 +54,17 @@ struct Listing {
 /// Shallow files come first, and the user's own last.
 pub fn all(site: &Site) -> Vec<Found> {
     let (mut found, mut open, mut seen) = (Vec::new(), vec![site.workspace.clone()], 0);
+    let mut pool = None;
     while !open.is_empty() && seen < MAX_ENTRIES {
         let look = |folder: PathBuf| look_in(&folder, site);
         let folders = open.split_off(open.len().saturating_sub(FOLDERS_AT_ONCE));
-        let listings: Vec<_> = match folders.len() {
-            ..MIN_PARALLEL_FOLDERS => folders.into_iter().map(look).collect(),
-            _ => folders.into_par_iter().map(look).collect(),
+        if folders.len() >= MIN_PARALLEL_FOLDERS && pool.is_none() {
+            let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+            pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().ok();
+        }
+        let listings: Vec<_> = match &pool {
+            Some(pool) => pool.install(|| folders.into_par_iter().map(look).collect()),
+            None => folders.into_iter().map(look).collect(),
         };
         for listing in listings {
             found.extend(listing.found);

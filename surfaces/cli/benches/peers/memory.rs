@@ -17,6 +17,7 @@ const IDLE: Duration = Duration::from_secs(1);
 pub struct Memory {
     pub node_rss: f64,
     pub server_rss: f64,
+    pub server_anonymous: f64,
     pub total_rss: f64,
     pub total_pss: f64,
 }
@@ -37,6 +38,7 @@ pub fn measure(stage: &Stage) -> Memory {
     Memory {
         node_rss: mib(&[node.server.id()], "Rss"),
         server_rss: mib(&[realm.server.id()], "Rss"),
+        server_anonymous: mib(&[realm.server.id()], "Anonymous"),
         total_rss: mib(&all, "Rss"),
         total_pss: mib(&all, "Pss"),
     }

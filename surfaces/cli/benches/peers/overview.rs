@@ -83,6 +83,7 @@ pub fn run(peers: &Path, rounds: usize) {
     heading("Idle memory, MiB");
     row("Node server, RSS", &|(_, memory)| figure(memory.node_rss));
     row("MCP server, RSS", &|(_, memory)| figure(memory.server_rss));
+    row("of that, not pages of a program's file", &|(_, memory)| figure(memory.server_anonymous));
     row("all of Realm's processes, PSS", &|(_, memory)| figure(memory.total_pss));
     row("the same, RSS (shared pages counted in each)", &|(_, memory)| figure(memory.total_rss));
 

@@ -18,13 +18,14 @@ pub struct Built {
 /// Optimised if the caller is.
 pub static BUILT: LazyLock<Built> = LazyLock::new(|| {
     let installing = std::thread::spawn(|| crate::npm::install("surfaces/omp/rig/npm").join("node_modules"));
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(repository()).arg("build");
+    let build = |what| succeed(Command::new(env!("CARGO")).current_dir(repository()).arg("build").args(what));
     if cfg!(debug_assertions) {
         // This selection has the features of `cargo test`, so that no dependency is built again.
-        succeed(cargo.args(["--workspace", "--lib", "--bins", "--examples"]));
+        build(&["--workspace", "--lib", "--bins", "--examples"][..]);
     } else {
-        succeed(cargo.args(["--release", "-p", "realm-cli", "-p", "realm-omp", "-p", "realm-omp-rig"]));
+        // The binary by itself, as users get it.
+        build(&["--release", "-p", "realm-omp", "-p", "realm-omp-rig"]);
+        build(&["--release", "-p", "realm-cli"]);
     }
     let binaries = binaries();
     let plugin = scratch().join(binaries.file_name().unwrap()).join("omp-realm");
