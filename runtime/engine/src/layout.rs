@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use realm_core::{Code, Refusal};
 use realm_sandbox::{Layout, resolve_existing};
 use sha2::{Digest, Sha256};
 
@@ -61,6 +62,11 @@ pub fn find(options: &Options) -> Result<Layout, LayoutError> {
         .join("workspaces")
         .join(hex::encode(&Sha256::digest(workspace.as_os_str().as_encoded_bytes())[..8]));
     Ok(Layout { workspace, home, home_as_given, state, config, own })
+}
+
+pub fn check_workspace(Layout { workspace, .. }: &Layout) -> Result<(), Refusal> {
+    let gone = || Refusal::new(Code::NotFound, format!("the workspace {workspace:?} was moved or deleted"));
+    workspace.is_dir().then_some(()).ok_or_else(gone)
 }
 
 /// Someone else's `.git` in a shared folder such as `/tmp` must not widen the workspace.

@@ -22,10 +22,7 @@ impl Files<'_> {
             return Err(Refusal::io(path, &Errno::ISDIR.into()));
         }
         // Making the missing folders would start an empty workspace in its place.
-        if !self.layout.workspace.is_dir() {
-            let problem = format!("the workspace {:?} was moved or deleted", self.layout.workspace);
-            return Err(Refusal::new(Code::NotFound, problem));
-        }
+        crate::layout::check_workspace(self.layout)?;
         let locked = self.resolve(path).map_err(explain)?.path;
         let _lock = lock::acquire(self.layout, &locked)?;
         // Whoever held the lock may have replaced the file.

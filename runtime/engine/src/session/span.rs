@@ -25,7 +25,9 @@ impl Span {
         means.await_first_checkpoint().await?;
         let is_warned = permit.warning().is_some();
         let channel = match &means.link {
-            Some(link) => unless_warned(connect(link).await, is_warned)?,
+            Some(link) => unless_warned(connect(link).await, is_warned)
+                // That would be why the realm process is gone.
+                .or_else(|refusal| crate::layout::check_workspace(&means.context.layout).and(Err(refusal)))?,
             None => None,
         };
         Ok(Self { channel, call: means.call.clone(), is_warned })

@@ -40,7 +40,11 @@ impl Caller<'_> {
                 client.ask(&request(id, "_realm/tool", json!({ tool: input })))["result"].take()
             }
             Self::Cli(fixture) => match fixture.exec(input["script"].as_str().unwrap_or("true")) {
-                ran if ran.status == 125 => json!({ "refused": { "code": ran.stderr.split(": ").nth(1) } }),
+                // A command that loses its realm may print an error of its own first.
+                ran if ran.status == 125 => {
+                    let said = ran.stderr.split_once("realm: ").map(|(_, said)| said);
+                    json!({ "refused": { "code": said.and_then(|it| it.split(": ").next()), "message": ran.stderr } })
+                }
                 ran => json!({ "ok": { "exitCode": ran.status } }),
             },
         }
