@@ -58,8 +58,10 @@ impl Looker<'_> {
             Err(error) => return unless_ours(error).map(|()| seen),
         };
         let known = self.tree.entries(&seen.folder);
-        let mut unknown: BTreeSet<Name> = task.names.clone();
-        let mut olds: Vec<_> = unknown.iter().filter_map(|name| tree::find_entry(known, name)).collect();
+        let is_unknown = |name: &[u8]| tree::find(known, name).is_none();
+        let mut unknown: BTreeSet<Name> =
+            task.names.iter().filter(|name| is_unknown(name)).cloned().collect();
+        let mut olds: Vec<_> = task.names.iter().filter_map(|name| tree::find_entry(known, name)).collect();
         if task.reach != Reach::Names {
             seen.watch = Some(self.watcher.add(handle.as_fd()));
             seen.listed_at = self.roots.time_of_names(&handle);
@@ -70,14 +72,14 @@ impl Looker<'_> {
                 while let Some(entry) = entries.next() {
                     let Ok(entry) = entry.inspect_err(|_| seen.listed_at = 0) else { break };
                     let name = entry.file_name().to_bytes();
-                    let is_new = !matches!(name, b"." | b"..") && tree::find(known, name).is_none();
+                    let is_new = !matches!(name, b"." | b"..") && is_unknown(name);
                     unknown.extend(is_new.then(|| name.into()));
                 }
             }
             olds = known.iter().collect();
             self.seen.fetch_add((olds.len() + unknown.len()) as u64, Ordering::Relaxed);
         }
-        let news = unknown.iter().filter(|name| tree::find(known, name).is_none()).map(|name| (name, None));
+        let news = unknown.iter().map(|name| (name, None));
         let mut path = seen.folder.clone();
         for (name, old) in olds.into_iter().map(|(name, node)| (name, Some(node))).chain(news) {
             let is_named = task.names.contains(name);

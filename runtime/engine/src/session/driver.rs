@@ -303,7 +303,7 @@ impl Driver {
                     return self.dispatch(Input::Stop { reason: "stopped by `realm down`".into() });
                 }
                 Err(_) => {
-                    let is_there = self.context.layout.workspace.is_dir();
+                    let is_there = crate::layout::check_workspace(&self.context.layout).is_ok();
                     let why = if is_there { "" } else { ", as its workspace was moved or deleted" };
                     return self.dispatch(Input::Down {
                         attempt,
