@@ -89,9 +89,12 @@ fn storm(
 
 /// Descriptors, mounts, and KiB of memory.
 fn holdings(pid: u32) -> [u64; 3] {
-    let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
+    let folder = std::path::PathBuf::from(format!("/proc/{pid}/fd"));
+    // Only root may list the supervisor's. From Linux 6.2 the folder's size is their number.
+    let descriptors =
+        folder.read_dir().map_or_else(|_| folder.metadata().unwrap().len(), |all| all.count() as u64);
     let mounts = std::fs::read_to_string(format!("/proc/{pid}/mountinfo")).unwrap().lines().count();
-    [descriptors as u64, mounts as u64, memory_kib(pid, "status", "RssAnon")]
+    [descriptors, mounts as u64, memory_kib(pid, "status", "RssAnon")]
 }
 
 fn sandboxed_processes(fixture: &Fixture) -> Vec<u32> {
