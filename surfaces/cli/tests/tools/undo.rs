@@ -184,7 +184,7 @@ fn a_full_disk_loses_nothing() {
 
         history=$(echo ~/.local/state/realm/workspaces/*/history); mount -t tmpfs -o size=1m none "$history"
         $REALM exec -- rm f1 2> /dev/null || echo refused; sha256sum --quiet -c ~/sums
-        mount -o remount,size=4m "$history"
+        mount --options-mode ignore -o remount,size=4m "$history"
         $REALM exec -- rm f1; $REALM undo > /dev/null; sha256sum --quiet -c ~/sums"#;
     let expected = "broke off at \"f2\": No space left\nf1: OK\nf1\nfiller\nrefused\n";
     assert_eq!(fixture.in_namespaces(script), expected);
