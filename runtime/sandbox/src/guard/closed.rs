@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 
-use super::Guard;
+use super::scan::is_too_deep;
+use super::{Guard, Round};
 use crate::mounts::cover::Cover;
 
 impl Guard {
     pub(super) fn consider_closed(&mut self, folder: PathBuf, is_doubtful: bool) {
-        // One that opens is too deep to be named, and stays so.
-        let is_for_its_mode = !self.opens(&folder);
+        let is_for_its_mode = !is_too_deep(&folder);
         if is_for_its_mode && is_doubtful && self.is_writable {
             self.found.closed.insert(folder);
         } else {
@@ -21,17 +21,22 @@ impl Guard {
 
     pub(super) fn open_closed_folders(&mut self) {
         for folder in std::mem::take(&mut self.found.closed) {
-            self.root.unlock(&folder);
+            if !self.opens(&folder) {
+                self.root.unlock(&folder);
+            }
             self.tree.rescan(&folder);
         }
     }
 
-    /// Uncovers the folders that the host has opened since.
-    pub(super) fn unseal_folders(&mut self) {
-        let opened: Vec<_> = self.found.sealed.iter().filter(|folder| self.opens(folder)).cloned().collect();
-        for folder in opened {
+    /// Uncovers the folders that the host has since opened, or replaced with a file.
+    pub(super) fn unseal_folders(&mut self, round: &mut Round<'_>) {
+        let is_open = |path: &&PathBuf| self.opens(path) || self.root.metadata(path).is_some_and(|it| !it.is_dir());
+        for folder in self.found.sealed.iter().filter(is_open).cloned().collect::<Vec<_>>() {
             self.found.sealed.remove(&folder);
             self.want(&folder, Cover::None);
+            // Its name may call for a cover of its own.
+            self.consider_secret(round, &folder, false);
+            self.sort_out(round, &folder, false);
             self.tree.rescan(&folder);
         }
     }

@@ -132,7 +132,7 @@ impl Guard {
 
     /// `suspicion` is asked after the changes are read. Returns whether there were any to deal with.
     pub fn look(&mut self, round: &mut Round<'_>, suspicion: impl FnOnce() -> Suspicion) -> io::Result<bool> {
-        self.unseal_folders();
+        self.unseal_folders(round);
         let changes = self.tree.changes(&self.root, &|name| {
             Suspect::of_name(name).is_some()
                 || is_git_name(name)

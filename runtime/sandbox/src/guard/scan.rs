@@ -2,13 +2,15 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io;
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use rustix::fs::inotify::{self, WatchFlags};
 use rustix::fs::{FileType, OFlags, RawDir};
+use rustix::io::Errno;
 
 use super::root::Root;
 use crate::handle;
@@ -72,8 +74,10 @@ impl Scanner<'_> {
         while let Some(folder) = next(&mut beneath) {
             let opened = match self.root.open(&folder, OFlags::RDONLY | OFlags::DIRECTORY) {
                 _ if self.skipped.contains(&folder) => continue,
-                Ok(opened) if folder.as_os_str().len() <= MAX_FOLDER_PATH_BYTES => opened,
-                // It is gone, or was a file all along.
+                Ok(opened) if !is_too_deep(&folder) => opened,
+                // A folder that has this name by now comes with an event of its own.
+                Err(error) if tells_of_no_folder(&error) => continue,
+                // What cannot be reached needs no cover.
                 Err(_) if self.root.metadata(&folder).is_none_or(|it| !it.is_dir()) => continue,
                 _ => {
                     scanned.closed.push(folder);
@@ -95,6 +99,14 @@ impl Scanner<'_> {
         }
         scanned
     }
+}
+
+pub(super) fn is_too_deep(folder: &Path) -> bool {
+    folder.as_os_str().len() > MAX_FOLDER_PATH_BYTES
+}
+
+fn tells_of_no_folder(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
 }
 
 pub(super) fn watch(inotify: Option<BorrowedFd<'_>>, file: &File, flags: WatchFlags) -> Option<i32> {
