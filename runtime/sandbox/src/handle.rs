@@ -6,6 +6,7 @@ use std::path::Path;
 
 pub use realm_core::os_path::path_of;
 use rustix::fs::{Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
 
 pub(crate) fn open(path: impl rustix::path::Arg) -> io::Result<OwnedFd> {
     Ok(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?)
@@ -26,4 +27,9 @@ pub(crate) fn open_beneath(
         mode,
         ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS,
     )
+}
+
+/// Whether [`open_beneath`] failed since a name on the way is missing, or is no folder.
+pub(crate) fn is_gone(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
 }

@@ -83,6 +83,13 @@ fn closing_or_burying_a_folder_does_not_keep_its_secrets_from_the_scan() {
 }
 
 #[test]
+fn a_closed_folder_that_the_host_opens_keeps_the_cover_that_its_name_calls_for() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir .ssh .claude; echo private > .ssh/notes; chmod 0 .ssh .claude; $REALM up; chmod 700 .ssh .claude");
+    assert_eq!(fixture.exec("cat .ssh/notes; touch .claude/a; ls .claude").stdout, "");
+}
+
+#[test]
 fn what_a_host_runs_can_be_neither_changed_nor_created() {
     let fixture = Fixture::new();
     fixture.host("mkdir -p .claude config; echo mine | tee .mcp.json .claude/settings.json > config/lsp; ln -s config/lsp lsp.json");

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::policy::credentials::Suspect;
 use crate::processes::Process;
@@ -19,11 +19,13 @@ pub(crate) type Claim = (u64, OsString);
 pub(crate) struct Ledger {
     workspace: PathBuf,
     entries: Mutex<Entries>,
+    resumed: Condvar,
 }
 
 #[derive(Default)]
 struct Entries {
     calls: u64,
+    is_paused: bool,
     writers: HashMap<i32, Writer>,
     attempts: VecDeque<PathBuf>,
 }
@@ -37,26 +39,32 @@ struct Writer {
     claims: HashSet<Claim>,
 }
 
-/// What could be said of the changes that were read before it was taken.
 #[derive(Default)]
-pub(crate) struct Suspicion {
-    pub anyone_wrote: bool,
-    pub claims: HashSet<Claim>,
-}
-
 pub(crate) struct Finished {
     /// Writers whose calls had ended, each with the last of them.
     writers: Vec<(i32, u64)>,
-    pub are_all: bool,
+    /// How many calls there had been, if all had ended.
+    quiet_after: Option<u64>,
+}
+
+/// While it lasts, a command's call to create, rename or open for writing waits.
+pub(crate) struct Pause(Arc<Ledger>);
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        self.0.entries().is_paused = false;
+        self.0.resumed.notify_all();
+    }
 }
 
 impl Ledger {
     pub fn new(workspace: PathBuf) -> Self {
-        Self { workspace, entries: Mutex::default() }
+        Self { workspace, entries: Mutex::default(), resumed: Condvar::new() }
     }
 
     pub(super) fn note_writer(&self, thread: i32, claim: Option<Claim>) {
-        let entries = &mut *self.entries();
+        let resumed = self.resumed.wait_while(self.entries(), |it| it.is_paused);
+        let entries = &mut *resumed.unwrap_or_else(PoisonError::into_inner);
         entries.calls += 1;
         let writer = entries.writers.entry(thread).or_default();
         (writer.last_call, writer.is_waiting) = (entries.calls, true);
@@ -85,17 +93,36 @@ impl Ledger {
         std::mem::take(&mut self.entries().attempts).into()
     }
 
-    pub fn suspicion(&self) -> Suspicion {
-        let writers = &self.entries().writers;
-        Suspicion {
-            anyone_wrote: !writers.is_empty(),
-            claims: writers.values().flat_map(|it| it.claims.iter().cloned()).collect(),
-        }
+    /// The answer holds for what was seen before it was asked for.
+    pub fn has_writers(&self) -> bool {
+        !self.entries().writers.is_empty()
+    }
+
+    /// As [`Self::has_writers`], for one name.
+    pub fn is_claimed(&self, claim: &Claim) -> bool {
+        self.entries().writers.values().any(|it| it.claims.contains(claim))
+    }
+
+    /// Whether every call had ended then, and none has come since.
+    pub fn is_quiet_since(&self, finished: &Finished) -> bool {
+        finished.quiet_after == Some(self.entries().calls)
+    }
+
+    /// Keeps it quiet, if it still is.
+    pub fn pause(self: &Arc<Self>, finished: &Finished) -> Option<Pause> {
+        let entries = &mut *self.entries();
+        (finished.quiet_after == Some(entries.calls)).then(|| {
+            entries.is_paused = true;
+            Pause(Arc::clone(self))
+        })
     }
 
     /// Take this, then read the events, then give it to [`Self::forget`].
     pub fn finished(&self) -> Finished {
-        let writers = self.entries().writers.clone();
+        let (writers, calls) = {
+            let entries = self.entries();
+            (entries.writers.clone(), entries.calls)
+        };
         let has_finished = |thread: i32, writer: &Writer| {
             !writer.is_waiting
                 && Process::read(Path::new("/proc"), thread)
@@ -103,7 +130,7 @@ impl Ledger {
         };
         let finished = writers.iter().filter(|(thread, writer)| has_finished(**thread, writer));
         let finished: Vec<_> = finished.map(|(thread, writer)| (*thread, writer.last_call)).collect();
-        Finished { are_all: finished.len() == writers.len(), writers: finished }
+        Finished { quiet_after: (finished.len() == writers.len()).then_some(calls), writers: finished }
     }
 
     pub fn forget(&self, Finished { writers: finished, .. }: Finished) {

@@ -51,10 +51,7 @@ impl Guard {
     /// A package's file gets an inode of its own first, so that the write does not reach the host's cache.
     pub fn before_write(&mut self, round: &mut Round<'_>, path: &Path) -> Verdict {
         let is_shared = self.root.metadata(path).is_some_and(|it| it.is_file() && it.nlink() > 1);
-        if !is_shared
-            || !self.is_writable
-            || !crate::policy::is_in_packages(path)
-            || self.root.cover(path).is_some()
+        if !is_shared || !self.is_writable || !crate::policy::is_in_packages(path) || !self.root.is_bare(path)
         {
             return self.before_create(round, path);
         }
@@ -75,9 +72,7 @@ impl Guard {
         let text = |path| String::from_utf8(self.root.read(path)?).ok();
         // Only a file that the command could read itself may become the config.
         let (edited, real) = (
-            text(from).filter(|_| {
-                from.extension() == Some(OsStr::new("lock")) && self.root.cover(from).is_none()
-            })?,
+            text(from).filter(|_| from.extension() == Some(OsStr::new("lock")) && self.root.is_bare(from))?,
             text(to)?,
         );
         let restored = config::restore(&edited, &real);

@@ -30,15 +30,22 @@ impl Guard {
 
     /// Uncovers the folders that the host has since opened, or replaced with a file.
     pub(super) fn unseal_folders(&mut self, round: &mut Round<'_>) {
-        let is_open = |path: &&PathBuf| self.opens(path) || self.root.metadata(path).is_some_and(|it| !it.is_dir());
-        for folder in self.found.sealed.iter().filter(is_open).cloned().collect::<Vec<_>>() {
-            self.found.sealed.remove(&folder);
-            self.want(&folder, Cover::None);
-            // Its name may call for a cover of its own.
-            self.consider_secret(round, &folder, false);
-            self.sort_out(round, &folder, false);
-            self.tree.rescan(&folder);
+        for folder in self.found.sealed.clone() {
+            self.beside(&folder, |guard| {
+                if guard.opens(&folder) || guard.root.metadata(&folder).is_some_and(|it| !it.is_dir()) {
+                    guard.unseal(round, &folder);
+                }
+            });
         }
+    }
+
+    fn unseal(&mut self, round: &mut Round<'_>, folder: &Path) {
+        self.found.sealed.remove(folder);
+        self.want(folder, if self.is_trusted(folder) { Cover::ReadOnly } else { Cover::None });
+        // Its name may call for a cover of its own.
+        self.consider_secret(round, folder, false);
+        self.tree.rescan(folder);
+        self.needs_audit = true;
     }
 
     fn opens(&self, folder: &Path) -> bool {

@@ -11,43 +11,43 @@ use crate::policy::control::{self, GIT_RULE};
 use crate::policy::grants::Kind;
 
 impl Guard {
-    pub(super) fn audit_controls(&mut self, round: &mut Round<'_>) -> io::Result<()> {
+    pub(super) fn audit_controls(&mut self, round: &mut Round<'_>, is_up_to_date: bool) -> io::Result<()> {
         for path in self.found.controls.clone() {
-            let rule = match self.root.metadata(&path) {
-                Some(entry) if path.ends_with(".git") => (!entry.is_dir()).then_some(GIT_RULE),
-                Some(entry) => control::rule_of(&path, entry.is_symlink())
-                    .or(self.role(round, &path).map(|_| "a protected file leads to it")),
-                None => None,
-            };
-            let Some(rule) = rule else {
-                self.distrust(&path);
-                self.found.controls.remove(&path);
-                // A `.git` folder keeps its mark for the audit of repositories.
-                if !self.found.repositories.contains(&path) && !path.ends_with(".git") {
-                    self.found.planted.remove(&path);
-                }
-                continue;
-            };
-            let is_top = path.iter().count() == 1;
-            let may_move = !is_top || self.found.planted.contains(&path);
-            if path.ends_with(".git")
-                && may_move
-                && !self.is_trusted(&path)
-                && self.points_inside(round, &path)
-            {
-                // Git rewrites these itself, when it moves a submodule or a worktree.
-                self.found.planted.remove(&path);
-            } else if self.is_trusted(&path)
-                || !self.found.planted.contains(&path)
-                || self.is_granted(round, Kind::Write, &path)
-            {
-                self.found.planted.remove(&path);
-                self.protect(round, &path);
-            } else if round.is_at_rest || is_top && path != Path::new(".git") {
-                self.quarantine(round, &path, rule)?;
-                self.found.planted.remove(&path);
-            }
+            self.beside(&path, |guard| guard.audit_control(round, &path, is_up_to_date))?;
         }
+        Ok(())
+    }
+
+    fn audit_control(&mut self, round: &mut Round<'_>, path: &Path, is_up_to_date: bool) -> io::Result<()> {
+        let rule = match self.root.metadata(path) {
+            Some(entry) if path.ends_with(".git") => (!entry.is_dir()).then_some(GIT_RULE),
+            Some(entry) => control::rule_of(path, entry.is_symlink())
+                .or(self.role(round, path).map(|_| "a protected file leads to it")),
+            None => None,
+        };
+        let Some(rule) = rule else {
+            self.distrust(path);
+            self.found.controls.remove(path);
+            // A `.git` folder keeps its mark for the audit of repositories.
+            if !self.found.repositories.contains(path) && !path.ends_with(".git") {
+                self.found.planted.remove(path);
+            }
+            return Ok(());
+        };
+        let is_top = path.iter().count() == 1;
+        let is_planted = !is_up_to_date || self.found.planted.contains(path);
+        let may_move = !is_top || self.found.planted.contains(path);
+        if path.ends_with(".git") && may_move && !self.is_trusted(path) && self.points_inside(round, path) {
+            // Git rewrites these itself, when it moves a submodule or a worktree.
+        } else if !is_planted || self.is_trusted(path) || self.is_granted(round, Kind::Write, path) {
+            self.protect(round, path);
+        } else if round.is_at_rest || is_top && path != Path::new(".git") {
+            self.quarantine(round, path, rule)?;
+        } else {
+            self.found.planted.insert(path.to_owned());
+            return Ok(());
+        }
+        self.found.planted.remove(path);
         Ok(())
     }
 
@@ -57,11 +57,8 @@ impl Guard {
             self.distrust(path);
             return self.want(path, Cover::None);
         }
-        self.found.trusted.extend(self.root.slot(path));
-        // What is hidden is read-only as well.
-        if self.found.secrets.get(path).is_none_or(|(_, is_hidden)| !is_hidden) {
-            self.want(path, Cover::ReadOnly);
-        }
+        self.trust(path);
+        self.want_at_least_read_only(path);
         let children = self.root.names_in(path).into_iter().map(|name| path.join(name));
         for link in std::iter::once(path.to_owned()).chain(children) {
             if let Some((target, folder)) = self.root.read_link(&link).zip(link.parent()) {
@@ -72,6 +69,10 @@ impl Guard {
 
     pub(super) fn is_trusted(&self, path: &Path) -> bool {
         self.root.slot(path).is_some_and(|slot| self.found.trusted.contains(&slot))
+    }
+
+    pub(super) fn trust(&mut self, path: &Path) {
+        self.found.trusted.extend(self.root.slot(path));
     }
 
     pub(super) fn distrust(&mut self, path: &Path) {

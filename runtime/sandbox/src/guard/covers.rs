@@ -9,19 +9,19 @@ use std::path::Path;
 use super::Guard;
 use super::root::identity;
 use crate::Layout;
-use crate::mounts::cover::Cover;
+use crate::mounts::cover::{Cover, Order};
 
 impl Guard {
     /// They stay due until [`Self::covers_are_made`].
-    pub fn covers(&self) -> Vec<(OsString, Cover)> {
-        self.covers.iter().map(|(path, cover)| (path.into(), cover.clone())).collect()
+    pub fn covers(&self) -> Vec<(OsString, Order)> {
+        self.covers.iter().map(|(path, order)| (path.into(), order.clone())).collect()
     }
 
     /// Makes the covers that are due, if they are kept in a table.
     pub fn enter_covers(&mut self) {
         let Some(table) = &self.root.table else { return };
-        for (path, cover) in std::mem::take(&mut self.covers) {
-            self.root.slot(&path).into_iter().for_each(|slot| table.set(slot, cover.clone()));
+        for (path, Order { folder, cover, .. }) in std::mem::take(&mut self.covers) {
+            table.set((folder, path.file_name().unwrap_or_default().to_owned()), cover);
         }
     }
 
@@ -34,17 +34,31 @@ impl Guard {
         let same_file = |one: &Metadata, other: Option<Metadata>| {
             other.is_some_and(|it| (it.dev(), it.ino()) == (one.dev(), one.ino()))
         };
-        let stands = match (self.root.cover(path), &wanted) {
+        let standing = self.root.cover(path);
+        let stands = match (&standing, &wanted) {
             (cover, Cover::None) => cover.is_none(),
             (None, _) => false,
-            (Some(cover), Cover::ReadOnly) => same_file(&cover, self.root.metadata(path)),
-            (Some(cover), Cover::StandIn(file)) => same_file(&cover, file.metadata().ok()),
-            (Some(cover), Cover::Hidden) => !cover.is_file() && !same_file(&cover, self.root.metadata(path)),
+            (Some(cover), Cover::ReadOnly) => same_file(cover, self.root.metadata(path)),
+            (Some(cover), Cover::StandIn(file)) => same_file(cover, file.metadata().ok()),
+            (Some(cover), Cover::Hidden) => !cover.is_file() && !same_file(cover, self.root.metadata(path)),
         };
         if stands {
             self.covers.remove(path);
-        } else {
-            self.covers.insert(path.to_owned(), wanted);
+        } else if let Some((folder, _)) = self.root.slot(path) {
+            let lifts = standing.is_some() && matches!(wanted, Cover::None | Cover::ReadOnly);
+            self.covers.insert(path.to_owned(), Order { folder, lifts, cover: wanted });
+        }
+    }
+
+    /// Leaves a cover that hides, which is read-only as well.
+    pub(super) fn want_at_least_read_only(&mut self, path: &Path) {
+        let folder = self.root.slot(path).map(|(folder, _)| folder);
+        let is_covered = match self.covers.get(path).filter(|due| Some(due.folder) == folder) {
+            Some(due) => due.cover != Cover::None,
+            None => self.root.cover(path).is_some(),
+        };
+        if !is_covered {
+            self.want(path, Cover::ReadOnly);
         }
     }
 

@@ -75,10 +75,10 @@ impl Memory {
         self.hidden.insert(identity(file));
     }
 
-    /// Forgets the files that no longer exist.
-    pub fn keep_only(&mut self, existing: &BTreeSet<Identity>) {
+    /// Forgets the files that no longer exist. While commands write, one that was not found may be on the move.
+    pub fn keep_only(&mut self, existing: &BTreeSet<Identity>, is_quiet: bool) {
         self.known.retain(|file, _| existing.contains(file));
-        self.hidden.retain(|file| existing.contains(file));
+        self.hidden.retain(|file| !is_quiet || existing.contains(file));
     }
 
     /// The entry at or above the path that has this role.

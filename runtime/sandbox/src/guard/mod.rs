@@ -30,9 +30,9 @@ use self::root::Root;
 pub(crate) use self::root::{Identity, Slot, identity};
 pub(crate) use self::tracked::{Inquiry, may_track_secrets};
 use self::tree::{Touch, Tree};
-use crate::broker::ledger::Suspicion;
+use crate::broker::ledger::{Finished, Ledger, Pause};
 use crate::deputy::covers::Covers;
-use crate::mounts::cover::Cover;
+use crate::mounts::cover::{Cover, Order};
 use crate::policy::control as control_names;
 use crate::policy::credentials::Suspect;
 use crate::policy::grants::{Grants, Kind};
@@ -50,7 +50,7 @@ pub(crate) struct Guard {
     /// The next look finds what was there before the guard, or was granted, and blames no command for it.
     is_survey: bool,
     /// Covers to be made.
-    covers: BTreeMap<PathBuf, Cover>,
+    covers: BTreeMap<PathBuf, Order>,
 }
 
 /// Paths are relative to the root.
@@ -91,8 +91,11 @@ pub(crate) struct Round<'a> {
     pub writable_roots: &'a [PathBuf],
     /// No command is in the middle of its work, such as building a repository.
     pub is_at_rest: bool,
-    /// Nothing inside is writing.
-    pub is_quiet: bool,
+    pub ledger: &'a Arc<Ledger>,
+    /// Taken before the changes are read.
+    pub finished: &'a Finished,
+    /// Set for an audit if nothing inside is writing, and kept until its covers are made.
+    pub pause: Option<Pause>,
     pub has_processes: bool,
     /// A relative `core.hooksPath` of the user's, which holds for every repository.
     pub hooks_path: Option<&'a Path>,
@@ -130,8 +133,8 @@ impl Guard {
         self.is_survey = true;
     }
 
-    /// `suspicion` is asked after the changes are read. Returns whether there were any to deal with.
-    pub fn look(&mut self, round: &mut Round<'_>, suspicion: impl FnOnce() -> Suspicion) -> io::Result<bool> {
+    /// Returns whether there were any changes to deal with.
+    pub fn look(&mut self, round: &mut Round<'_>) -> io::Result<bool> {
         self.unseal_folders(round);
         let changes = self.tree.changes(&self.root, &|name| {
             Suspect::of_name(name).is_some()
@@ -140,29 +143,27 @@ impl Guard {
                 || self.found.role_names.contains(name)
         });
         let is_survey = std::mem::take(&mut self.is_survey);
-        let has_news = !is_survey && (changes.any || !changes.touched.is_empty());
-        let suspicion = if has_news { suspicion() } else { Suspicion::default() };
-        let mut found_any = !changes.touched.is_empty();
-        // Only the host can rename what is covered, so a command's rename lifts nothing.
-        for path in changes.renamed.iter().filter(|_| !suspicion.anyone_wrote) {
-            self.want(path, Cover::None);
+        let anyone_wrote = !is_survey && round.ledger.has_writers();
+        for path in &changes.renamed {
+            self.beside(path, |guard| {
+                // Only the host can rename what is covered, so a command's rename lifts nothing.
+                if !round.ledger.has_writers() {
+                    guard.want(path, Cover::None);
+                }
+            });
         }
         for (path, touch) in &changes.touched {
-            let claim = || self.root.slot(path).map(|((folder, _), name)| (folder, name));
-            let is_claimed =
-                !suspicion.claims.is_empty() && claim().is_some_and(|it| suspicion.claims.contains(&it));
-            self.consider_secret(round, path, is_claimed);
+            self.consider_secret(round, path, !is_survey);
             // A descriptor that was opened long ago can still write.
-            let is_doubtful =
-                suspicion.anyone_wrote || *touch == Touch::Content && round.has_processes && !is_survey;
+            let is_doubtful = anyone_wrote || *touch == Touch::Content && round.has_processes && !is_survey;
             self.sort_out(round, path, is_doubtful);
         }
         for folder in changes.closed {
-            self.consider_closed(folder, suspicion.anyone_wrote);
+            self.consider_closed(folder, anyone_wrote);
         }
         // Any new link could lie on the way of a `.git` file.
         for gitfile in self.found.controls.iter().filter(|path| changes.any && path.ends_with(".git")) {
-            self.found.planted.extend(suspicion.anyone_wrote.then(|| gitfile.clone()));
+            self.found.planted.extend(anyone_wrote.then(|| gitfile.clone()));
             self.needs_audit = true;
         }
         if round.is_at_rest {
@@ -173,16 +174,37 @@ impl Guard {
                 .iter()
                 .any(|path| self.found.controls.contains(path) || self.is_repository(path));
         }
-        if self.needs_audit && !self.is_writable {
-            self.show_configs(round)?;
-        }
-        if std::mem::take(&mut self.needs_audit) && self.is_writable {
-            found_any = true;
-            self.audit_repositories(round)
-                .and_then(|()| self.audit_controls(round))
-                .inspect_err(|_| self.needs_audit = true)?;
+        let found_any = !changes.touched.is_empty() || self.needs_audit && self.is_writable;
+        // An audit can find links and settings that lead to more.
+        while std::mem::take(&mut self.needs_audit) {
+            self.audit(round, is_survey).inspect_err(|_| self.needs_audit = true)?;
         }
         Ok(found_any)
+    }
+
+    fn audit(&mut self, round: &mut Round<'_>, is_survey: bool) -> io::Result<()> {
+        if !self.is_writable {
+            return self.show_configs(round);
+        }
+        round.pause = round.pause.take().or_else(|| round.ledger.pause(round.finished));
+        // Otherwise what lies at a path may have come after the changes were read.
+        let is_up_to_date = is_survey || round.pause.is_some();
+        self.audit_repositories(round, is_up_to_date)?;
+        self.audit_controls(round, is_up_to_date)
+    }
+
+    /// Keeps to one folder for all that `work` finds out and decides beneath its path.
+    fn within<T>(&mut self, folder: &Path, work: impl FnOnce(&mut Self) -> T) -> T {
+        let held = folder.file_name().map(|_| self.root.hold(folder));
+        let before = std::mem::replace(&mut self.root.held, held);
+        let result = work(self);
+        self.root.held = before;
+        result
+    }
+
+    /// As [`Self::within`], for the folder that an entry is in.
+    pub fn beside<T>(&mut self, entry: &Path, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.within(entry.parent().unwrap_or(entry), work)
     }
 
     /// Notes a touched entry for the next audit.
@@ -234,7 +256,13 @@ impl Guard {
         if round.memory.roles.insert(absolute.clone().into(), role) != Some(role) {
             match role {
                 Role::Secret => self.consider_secret(round, path, false),
-                Role::Control => self.sort_out(round, path, false),
+                Role::Control => {
+                    // What is there already was not planted as a control file.
+                    if !self.found.planted.contains(path) && self.root.metadata(path).is_some() {
+                        self.trust(path);
+                    }
+                    self.sort_out(round, path, false);
+                }
             }
         }
     }

@@ -13,7 +13,11 @@ use crate::policy::control::{GIT_ENTRIES, GIT_RULE};
 use crate::policy::grants::Kind;
 
 impl Guard {
-    pub(super) fn audit_repositories(&mut self, round: &mut Round<'_>) -> io::Result<()> {
+    pub(super) fn audit_repositories(
+        &mut self,
+        round: &mut Round<'_>,
+        is_up_to_date: bool,
+    ) -> io::Result<()> {
         self.found.repositories.retain(|folder| self.root.metadata(&folder.join("HEAD")).is_some());
         let mut found: BTreeSet<_> =
             self.found.repositories.iter().filter(|it| self.is_repository(it)).cloned().collect();
@@ -26,32 +30,43 @@ impl Guard {
             .collect();
         found.extend(commons);
         for folder in found {
-            let is_planted = self.found.planted.contains(&folder);
-            // Git may still be building it, and must not lose a change. Until then it is only disarmed.
-            let is_finished = round.is_quiet && self.root.metadata(&folder.join("config.lock")).is_none();
-            for entry in GIT_ENTRIES.map(|name| folder.join(name)) {
-                if self.root.metadata(&entry).is_none() {
-                    self.distrust(&entry);
-                    continue;
-                }
-                if is_planted && !self.is_trusted(&entry) && !self.is_granted(round, Kind::Write, &entry) {
-                    if !round.is_at_rest {
-                        continue;
-                    }
-                    self.disarm(round, &folder, &entry, is_finished)?;
-                    if !is_finished {
-                        continue;
-                    }
-                    let made = self.root.slot(&entry).filter(|_| entry.ends_with("config"));
-                    self.found.own_repositories.extend(made.map(|(folder, _)| folder));
-                }
-                self.protect_git_entry(round, &folder, &entry)?;
-            }
-            if round.is_at_rest && is_finished {
-                self.found.planted.remove(&folder);
-            }
+            self.within(&folder, |guard| guard.audit_repository(round, &folder, is_up_to_date))?;
         }
         self.found.planted.retain(|path| self.root.metadata(path).is_some());
+        Ok(())
+    }
+
+    fn audit_repository(
+        &mut self,
+        round: &mut Round<'_>,
+        folder: &Path,
+        is_up_to_date: bool,
+    ) -> io::Result<()> {
+        let is_planted = !is_up_to_date || self.found.planted.contains(folder);
+        // Git may still be building it, and must not lose a change. Until then it is only disarmed.
+        let is_finished = round.pause.is_some() && self.root.metadata(&folder.join("config.lock")).is_none();
+        for entry in GIT_ENTRIES.map(|name| folder.join(name)) {
+            if self.root.metadata(&entry).is_none() {
+                self.distrust(&entry);
+                continue;
+            }
+            if is_planted && !self.is_trusted(&entry) && !self.is_granted(round, Kind::Write, &entry) {
+                self.found.planted.insert(folder.to_owned());
+                if !round.is_at_rest {
+                    continue;
+                }
+                self.disarm(round, folder, &entry, is_finished)?;
+                if !is_finished {
+                    continue;
+                }
+                let made = self.root.slot(&entry).filter(|_| entry.ends_with("config"));
+                self.found.own_repositories.extend(made.map(|(folder, _)| folder));
+            }
+            self.protect_git_entry(round, folder, &entry)?;
+        }
+        if round.is_at_rest && is_finished {
+            self.found.planted.remove(folder);
+        }
         Ok(())
     }
 
@@ -145,7 +160,7 @@ impl Guard {
         if !is_config || self.is_granted(round, Kind::Write, entry) {
             self.protect(round, entry);
         } else {
-            self.found.trusted.extend(self.root.slot(entry));
+            self.trust(entry);
             self.show_config(round, folder, entry)?;
         }
         self.found.git_slots.extend(self.root.slot(entry).filter(|slot| self.found.trusted.contains(slot)));

@@ -36,6 +36,15 @@ pub(super) struct Root {
     pub inner: OwnedFd,
     /// The covers, where they are not mounts.
     pub table: Option<Arc<Covers>>,
+    pub held: Option<Held>,
+}
+
+/// A command can put another folder at a path at any moment. Paths beneath a held folder keep to that one.
+pub(super) struct Held {
+    path: PathBuf,
+    outer: Option<File>,
+    /// Missing where commands do not have the same folder at this path.
+    inner: Option<File>,
 }
 
 impl Root {
@@ -47,16 +56,52 @@ impl Root {
         if rustix::fs::fstat(&inner)?.st_ino != rustix::fs::fstat(&outer)?.st_ino {
             return Err(io::Error::other("it was moved inside the sandbox; run `realm down`"));
         }
-        Ok(Self { path: path.to_owned(), outer, inner, table })
+        Ok(Self { path: path.to_owned(), outer, inner, table, held: None })
+    }
+
+    pub fn hold(&self, folder: &Path) -> Held {
+        let flags = OFlags::PATH | OFlags::DIRECTORY;
+        let which = |folder: &File| folder.metadata().ok().map(|it| identity(&it));
+        let outer = self.open(folder, flags).ok();
+        let inner = self.inside(folder).filter(|it| which(it) == outer.as_ref().and_then(which));
+        Held { path: folder.to_owned(), outer, inner }
+    }
+
+    fn outside(&self, path: &Path, flags: OFlags) -> rustix::io::Result<File> {
+        self.reach(&self.outer, |held| &held.outer, path, flags)
+    }
+
+    fn inside(&self, path: &Path) -> Option<File> {
+        self.reach(&self.inner, |held| &held.inner, path, OFlags::PATH).ok()
+    }
+
+    fn reach(
+        &self,
+        top: &OwnedFd,
+        side: fn(&Held) -> &Option<File>,
+        path: &Path,
+        flags: OFlags,
+    ) -> rustix::io::Result<File> {
+        let (start, rest) =
+            match self.held.as_ref().and_then(|it| Some((it, path.strip_prefix(&it.path).ok()?))) {
+                Some((held, rest)) => (side(held).as_ref().ok_or(Errno::NOENT)?.as_fd(), rest),
+                None => (top.as_fd(), path),
+            };
+        // A closed folder cannot be opened through itself.
+        let is_itself = rest.as_os_str().is_empty() && flags.contains(OFlags::PATH);
+        let opened = if is_itself {
+            rustix::io::fcntl_dupfd_cloexec(start, 0)
+        } else {
+            handle::open_beneath(start, rest, flags)
+        };
+        opened.map(File::from)
     }
 
     pub fn open(&self, path: &Path, flags: OFlags) -> io::Result<File> {
-        match handle::open_beneath(self.outer.as_fd(), path, flags) {
+        match self.outside(path, flags) {
             // A command can close a folder of the user's to hide what it put there.
-            Err(Errno::ACCESS) if self.unlock_folders_above(path) => {
-                Ok(handle::open_beneath(self.outer.as_fd(), path, flags)?.into())
-            }
-            opened => Ok(opened?.into()),
+            Err(Errno::ACCESS) if self.unlock_folders_above(path) => Ok(self.outside(path, flags)?),
+            opened => Ok(opened?),
         }
     }
 
@@ -130,7 +175,7 @@ impl Root {
                 Cover::StandIn(file) => file.metadata().ok(),
             };
         }
-        let seen = File::from(handle::open_beneath(self.inner.as_fd(), path, OFlags::PATH).ok()?);
+        let seen = self.inside(path)?;
         let status = rustix::fs::statx(&seen, "", AtFlags::EMPTY_PATH, StatxFlags::empty()).ok()?;
         let is_read_only = || {
             rustix::fs::fstatvfs(&seen)
@@ -140,13 +185,14 @@ impl Root {
             .then(|| seen.metadata().ok())?
     }
 
+    /// Whether commands surely find the entry itself.
+    pub fn is_bare(&self, path: &Path) -> bool {
+        self.inside(path).is_some() && self.cover(path).is_none()
+    }
+
     /// Gives the owner back the right to list, enter and change a folder. Tells whether that changed anything.
     pub fn unlock(&self, folder: &Path) -> bool {
-        let Ok(handle) = handle::open_beneath(self.outer.as_fd(), folder, OFlags::PATH | OFlags::DIRECTORY)
-            .map(File::from)
-        else {
-            return false;
-        };
+        let Ok(handle) = self.outside(folder, OFlags::PATH | OFlags::DIRECTORY) else { return false };
         let mode = handle.metadata().map_or(0o700, |it| it.mode());
         mode & 0o700 != 0o700
             && std::fs::set_permissions(handle::path_of(&handle), PermissionsExt::from_mode(mode | 0o700))
@@ -155,7 +201,9 @@ impl Root {
 
     fn unlock_folders_above(&self, path: &Path) -> bool {
         let is_closed = |folder: &&Path| {
-            handle::open_beneath(self.outer.as_fd(), &folder.join("."), OFlags::PATH).is_err()
+            self.outside(folder, OFlags::PATH)
+                .and_then(|it| handle::open_beneath(it.as_fd(), Path::new(""), OFlags::PATH))
+                .is_err()
         };
         let above: Vec<_> = path.ancestors().skip(1).collect();
         above.into_iter().rev().filter(is_closed).filter(|folder| self.unlock(folder)).count() > 0

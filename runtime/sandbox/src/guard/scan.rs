@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io;
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +9,6 @@ use std::sync::{Mutex, PoisonError};
 
 use rustix::fs::inotify::{self, WatchFlags};
 use rustix::fs::{FileType, OFlags, RawDir};
-use rustix::io::Errno;
 
 use super::root::Root;
 use crate::handle;
@@ -76,7 +74,7 @@ impl Scanner<'_> {
                 _ if self.skipped.contains(&folder) => continue,
                 Ok(opened) if !is_too_deep(&folder) => opened,
                 // A folder that has this name by now comes with an event of its own.
-                Err(error) if tells_of_no_folder(&error) => continue,
+                Err(error) if handle::is_gone(&error) => continue,
                 // What cannot be reached needs no cover.
                 Err(_) if self.root.metadata(&folder).is_none_or(|it| !it.is_dir()) => continue,
                 _ => {
@@ -103,10 +101,6 @@ impl Scanner<'_> {
 
 pub(super) fn is_too_deep(folder: &Path) -> bool {
     folder.as_os_str().len() > MAX_FOLDER_PATH_BYTES
-}
-
-fn tells_of_no_folder(error: &io::Error) -> bool {
-    matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
 }
 
 pub(super) fn watch(inotify: Option<BorrowedFd<'_>>, file: &File, flags: WatchFlags) -> Option<i32> {

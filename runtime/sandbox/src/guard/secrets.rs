@@ -4,19 +4,22 @@ use std::path::Path;
 
 use super::memory::Role;
 use super::root::identity;
-use super::{Guard, Identity, Round};
+use super::{Guard, Identity, Round, Slot};
 use crate::mounts::cover::Cover;
 use crate::policy::credentials::Suspect;
 use crate::policy::grants::Kind;
 
 impl Guard {
-    /// `is_claimed` if a command was writing to a file of this name.
-    pub(super) fn consider_secret(&mut self, round: &mut Round<'_>, path: &Path, is_claimed: bool) {
-        let name = path.file_name().unwrap_or_default();
-        let linked = (self.role(round, path) == Some(Role::Secret)).then_some(Suspect::LINKED);
-        if Suspect::of_name(name).or(linked).is_none() {
-            return;
+    /// `may_be_claimed` if a command that writes to this name is to count as the file's author.
+    pub(super) fn consider_secret(&mut self, round: &mut Round<'_>, path: &Path, may_be_claimed: bool) {
+        let is_linked = self.role(round, path) == Some(Role::Secret);
+        if is_linked || path.file_name().and_then(Suspect::of_name).is_some() {
+            self.beside(path, |guard| guard.judge_secret(round, path, is_linked, may_be_claimed));
         }
+    }
+
+    fn judge_secret(&mut self, round: &mut Round<'_>, path: &Path, is_linked: bool, may_be_claimed: bool) {
+        let (name, linked) = (path.file_name().unwrap_or_default(), is_linked.then_some(Suspect::LINKED));
         self.found.secrets.remove(path);
         self.tree.watch_content(&self.root, path);
         let Some(file) = self.root.metadata(path) else { return };
@@ -24,7 +27,9 @@ impl Guard {
             if file.is_dir() { Suspect::of_folder(name) } else { Suspect::of_file(name).or(linked) };
         let Some(suspect) = suspect else { return };
         let was_hidden = round.memory.hidden.contains(&identity(&file));
-        if is_claimed && !was_hidden {
+        // Asked after the file was seen, since a command may have made it a moment ago.
+        let is_claimed = |((folder, _), name): Slot| round.ledger.is_claimed(&(folder, name));
+        if may_be_claimed && !was_hidden && self.root.slot(path).is_some_and(is_claimed) {
             round.memory.learn(&file);
         }
         let is_shown = round.memory.knows(&file)
@@ -35,8 +40,8 @@ impl Guard {
                 self.assign(round, path.parent().unwrap_or(path), &target, Role::Secret);
             }
         } else if is_shown || !suspect.is_credential(|| self.root.read(path)) {
-            let is_read_only =
-                self.is_granted(round, Kind::Read, path) && !self.is_granted(round, Kind::Write, path);
+            let is_read_only = (self.is_granted(round, Kind::Read, path) || self.is_trusted(path))
+                && !self.is_granted(round, Kind::Write, path);
             self.want(path, if is_read_only { Cover::ReadOnly } else { Cover::None });
         } else {
             round.memory.hide(&file);

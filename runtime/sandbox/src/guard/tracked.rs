@@ -77,21 +77,25 @@ impl Guard {
     pub fn hear(&mut self, round: &mut Round<'_>, inquiry: &Inquiry, mut answer: &[u8]) -> io::Result<()> {
         for path in &inquiry.files {
             let tracked = next_blob(&mut answer);
-            let file = self.root.metadata(path);
-            let Some(file) = file.filter(|it| self.found.secrets.get(path) == Some(&(identity(it), true)))
-            else {
-                continue;
-            };
-            match tracked {
-                Some(tracked) if self.root.read(path).as_deref() == Some(tracked) => {
-                    round.memory.learn(&file);
-                    self.consider_secret(round, path, false);
-                }
-                Some(tracked) if self.root.table.as_ref().is_none_or(|table| table.cover_status) => {
-                    self.want_stand_in(round.layout, path, tracked)?
-                }
-                _ => self.hide(round, path),
+            self.beside(path, |guard| guard.show_tracked(round, path, tracked))?;
+        }
+        Ok(())
+    }
+
+    fn show_tracked(&mut self, round: &mut Round<'_>, path: &Path, tracked: Option<&[u8]>) -> io::Result<()> {
+        let file = self.root.metadata(path);
+        let Some(file) = file.filter(|it| self.found.secrets.get(path) == Some(&(identity(it), true))) else {
+            return Ok(());
+        };
+        match tracked {
+            Some(tracked) if self.root.read(path).as_deref() == Some(tracked) => {
+                round.memory.learn(&file);
+                self.consider_secret(round, path, false);
             }
+            Some(tracked) if self.root.table.as_ref().is_none_or(|table| table.cover_status) => {
+                self.want_stand_in(round.layout, path, tracked)?
+            }
+            _ => self.hide(round, path),
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use rustix::mount::UnmountFlags;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{self, READ_ONLY};
+use crate::guard::{Identity, identity};
 use crate::handle;
 use crate::view::STAND_IN_FOLDER;
 
@@ -24,35 +25,42 @@ pub(crate) enum Cover {
     StandIn(#[serde(with = "crate::os_path")] PathBuf),
 }
 
-/// A cover that hides goes on top of an old one, so there is no moment without.
-pub(super) fn make_all(root: BorrowedFd<'_>, covers: &[(OsString, Cover)]) -> io::Result<()> {
-    covers.iter().try_for_each(|(path, cover)| match make(root, Path::new(path), cover) {
+/// A cover to be made.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Order {
+    /// The folder that held the entry when it was judged.
+    pub folder: Identity,
+    /// What stands goes first. Otherwise the cover goes on top, so there is no moment without.
+    pub lifts: bool,
+    pub cover: Cover,
+}
+
+pub(super) fn make_all(root: BorrowedFd<'_>, orders: &[(OsString, Order)]) -> io::Result<()> {
+    orders.iter().try_for_each(|(path, order)| match make(root, Path::new(path), order) {
         // It has moved since, and the watcher will say where to.
-        Err(error)
-            if matches!(Errno::from_io_error(&error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP)) =>
-        {
-            Ok(())
-        }
+        Err(error) if handle::is_gone(&error) => Ok(()),
         made => made.map_err(|error| io::Error::other(format!("{path:?}: {error}"))),
     })
 }
 
-fn make(root: BorrowedFd<'_>, path: &Path, cover: &Cover) -> io::Result<()> {
-    let open = || handle::open_beneath(root, path, OFlags::PATH).map(File::from);
-    let mount = match cover {
-        Cover::None => return uncover(root, path),
+fn make(root: BorrowedFd<'_>, path: &Path, order: &Order) -> io::Result<()> {
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
+    let parent = File::from(handle::open_beneath(root, parent, OFlags::PATH)?);
+    if identity(&parent.metadata()?) != order.folder {
+        return Err(Errno::NOENT.into());
+    }
+    if order.lifts {
+        rustix::process::fchdir(&parent)?;
+        while rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW).is_ok() {}
+    }
+    let open = || handle::open_beneath(parent.as_fd(), Path::new(name), OFlags::PATH).map(File::from);
+    let mount = match &order.cover {
+        Cover::None => return Ok(()),
         Cover::Hidden => tree::hidden(open()?.metadata()?.is_dir())?,
-        Cover::ReadOnly => uncover(root, path).and_then(|()| tree::clone_of(open()?.as_fd(), READ_ONLY))?,
+        Cover::ReadOnly => tree::clone_of(open()?.as_fd(), READ_ONLY)?,
         Cover::StandIn(file) => {
             tree::clone(&Path::new(STAND_IN_FOLDER).join(file.file_name().ok_or(Errno::INVAL)?), READ_ONLY)?
         }
     };
     tree::attach(mount, open()?.as_fd())
-}
-
-fn uncover(root: BorrowedFd<'_>, path: &Path) -> io::Result<()> {
-    let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
-    rustix::process::fchdir(handle::open_beneath(root, parent, OFlags::PATH)?)?;
-    while rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW).is_ok() {}
-    Ok(())
 }

@@ -13,7 +13,7 @@ use rustix::mount::{MountFlags, UnmountFlags};
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 use serde::{Deserialize, Serialize};
 
-use super::cover::{self, Cover};
+use super::cover::{self, Order};
 use super::{Mount, attach_all, detach_all, point, remount_root};
 use crate::setup_error::During;
 use crate::{AsyncChannel, Channel, SetupError, Step, sys};
@@ -33,7 +33,7 @@ pub(crate) enum Task {
         stale: Vec<OsString>,
         fresh: Vec<Mount>,
     },
-    Cover(Vec<(OsString, Cover)>),
+    Cover(Vec<(OsString, Order)>),
 }
 
 /// `folder` is what the paths of covers are relative to, as the sandbox has it.

@@ -7,6 +7,7 @@ use tokio::task::spawn_local;
 
 use super::Sandbox;
 use super::protection::Protection;
+use crate::broker::ledger::Finished;
 use crate::broker::{Act, Appeal};
 
 impl Sandbox {
@@ -29,16 +30,22 @@ impl Sandbox {
             .filter(|guard| absolute.starts_with(guard.path()))
             .max_by_key(|guard| guard.path().as_os_str().len())?;
         let path = absolute.strip_prefix(guard.path()).ok()?;
-        let round = &mut shared.round(false, true);
-        appeal.verdict = match &appeal.act {
+        let from = match &appeal.act {
             Act::Rename { from, .. } => {
-                let from = from.resolve(thread)?;
-                guard.before_rename(round, from.strip_prefix(guard.path()).ok()?, path)
+                Some(from.resolve(thread)?.strip_prefix(guard.path()).ok()?.to_owned())
             }
-            Act::Remove { is_folder, .. } => guard.before_remove(path, *is_folder),
-            Act::Write(_) => guard.before_write(round, path),
-            _ => guard.before_create(round, path),
+            _ => None,
         };
+        appeal.verdict = guard.beside(path, |guard| {
+            let finished = Finished::default();
+            let round = &mut shared.round(&self.ledger, &finished, false, true);
+            match (&appeal.act, from) {
+                (_, Some(from)) => guard.before_rename(round, &from, path),
+                (Act::Remove { is_folder, .. }, _) => guard.before_remove(path, *is_folder),
+                (Act::Write(_), _) => guard.before_write(round, path),
+                _ => guard.before_create(round, path),
+            }
+        });
         shared.denials.drain(..).for_each(|denial| self.supervisor.deny(Some(thread), denial));
         Some(())
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::Interest;
@@ -11,6 +12,7 @@ use tokio::task::{JoinSet, spawn_local};
 
 use super::shown::{Enforcer, Shown};
 use super::{Running, Sandbox};
+use crate::broker::ledger::{Finished, Ledger};
 use crate::deputy::furnish;
 use crate::guard::memory::Memory;
 use crate::guard::{Guard, Round};
@@ -45,13 +47,17 @@ pub(super) struct Shared {
     pub denials: Vec<Denial>,
     writable_roots: Vec<PathBuf>,
     hooks_path: Option<PathBuf>,
-    is_quiet: bool,
 }
 
 impl Shared {
-    pub fn round(&mut self, is_at_rest: bool, has_processes: bool) -> Round<'_> {
-        let Self { layout, grants, memory, denials, writable_roots, hooks_path, is_quiet } = self;
-        let (hooks_path, is_quiet) = (hooks_path.as_deref(), *is_quiet);
+    pub fn round<'a>(
+        &'a mut self,
+        ledger: &'a Arc<Ledger>,
+        finished: &'a Finished,
+        is_at_rest: bool,
+        has_processes: bool,
+    ) -> Round<'a> {
+        let Self { layout, grants, memory, denials, writable_roots, hooks_path } = self;
         Round {
             layout,
             grants,
@@ -59,9 +65,11 @@ impl Shared {
             denials,
             writable_roots,
             is_at_rest,
-            is_quiet,
+            ledger,
+            finished,
+            pause: None,
             has_processes,
-            hooks_path,
+            hooks_path: hooks_path.as_deref(),
         }
     }
 }
@@ -79,7 +87,6 @@ impl Protection {
             denials: Vec::new(),
             writable_roots: Vec::new(),
             hooks_path: None,
-            is_quiet: true,
         };
         let (guards, watchers, env, ignore_patterns) = Default::default();
         Self { enforcer, shown, guards, watchers, shared, saved, env, ignore_patterns }
@@ -97,9 +104,9 @@ impl Protection {
     }
 
     /// Writes down what file tools, git and the next start need to know.
-    fn record(&mut self) -> io::Result<()> {
+    fn record(&mut self, is_quiet: bool) -> io::Result<()> {
         let Shared { layout, memory, .. } = &mut self.shared;
-        memory.keep_only(&self.guards.iter().flat_map(Guard::secret_files).collect());
+        memory.keep_only(&self.guards.iter().flat_map(Guard::secret_files).collect(), is_quiet);
         memory.protected = self.guards.iter().flat_map(Guard::protected_slots).collect();
         if *memory != self.saved {
             memory.save(layout)?;
@@ -205,28 +212,30 @@ impl Sandbox {
 
     async fn settle_with(self: &Rc<Self>, protection: &mut Protection, is_at_rest: bool) -> io::Result<()> {
         let finished = self.ledger.finished();
-        protection.shared.is_quiet = finished.are_all;
         let (mut result, mut found_any) = (Ok(()), false);
         for index in 0..protection.guards.len() {
-            let settled = self.settle_guard(protection, index, is_at_rest).await;
+            let settled = self.settle_guard(protection, index, &finished, is_at_rest).await;
             result = result.and(settled.map(|found| found_any |= found));
         }
+        let is_quiet = self.ledger.is_quiet_since(&finished);
         self.ledger.forget(finished);
         protection.shared.denials.drain(..).for_each(|denial| self.supervisor.deny(None, denial));
-        if found_any { result.and(protection.record()) } else { result }
+        if found_any { result.and(protection.record(is_quiet)) } else { result }
     }
 
     async fn settle_guard(
         self: &Rc<Self>,
         protection: &mut Protection,
         index: usize,
+        finished: &Finished,
         is_at_rest: bool,
     ) -> io::Result<bool> {
         let Protection { enforcer, guards, shared, env, .. } = protection;
-        let (guard, round) = (&mut guards[index], &mut shared.round(is_at_rest, self.trees.get() > 0));
+        let (guard, round) =
+            (&mut guards[index], &mut shared.round(&self.ledger, finished, is_at_rest, self.trees.get() > 0));
         let mut looked = Ok(false);
         for _ in 0..MAX_LOOKS {
-            let found = guard.look(round, || self.ledger.suspicion());
+            let found = guard.look(round);
             looked = looked.and_then(|earlier| Ok(found? || earlier));
             if !guard.is_unsettled() {
                 break;
@@ -234,6 +243,7 @@ impl Sandbox {
         }
         // Secrets are hidden before git, which commands may have replaced, runs.
         make_covers(guard, enforcer).await?;
+        round.pause = None;
         for inquiry in guard.take_inquiries(round) {
             // With no answer, as where git is not installed, the files stay hidden.
             let answer = self.ask_git(&inquiry, env).await.unwrap_or_default();

@@ -1,0 +1,111 @@
+//! Commands that change names faster than the guard looks at them.
+
+use crate::support::{Fixture, eventually};
+
+const PRELUDE: &str = r#"
+import ctypes, os, shutil, time
+def write(path, text="x"):
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    with open(path, "w") as file:
+        file.write(text)
+def exchange(one, other):
+    assert ctypes.CDLL(None).renameat2(-100, one, -100, other, 2) == 0
+"#;
+
+fn in_both_tiers(check: impl Fn(&Fixture)) {
+    for policy in ["", "namespaces = false"] {
+        let fixture = Fixture::new();
+        fixture.set_policy(policy);
+        check(&fixture);
+    }
+}
+
+#[track_caller]
+fn python(fixture: &Fixture, program: &str) {
+    fixture.write("churn.py", [PRELUDE, program].concat());
+    fixture.exec("python3 churn.py").succeeded();
+}
+
+#[test]
+fn a_folder_that_comes_and_goes_stays_open() {
+    let program = r#"
+for number in range(40):
+    write(f"build/{number}/a")
+for _ in range(5000):
+    os.rename("build", "away"); os.rename("away", "build")
+    os.mkdir("closed", 0); os.chmod("closed", 0o755); os.rmdir("closed")
+shutil.rmtree("build")"#;
+    in_both_tiers(|fixture| python(fixture, program));
+}
+
+#[test]
+fn a_key_that_a_command_makes_again_and_again_stays_its_own() {
+    let program = r#"
+for turn in range(1500):
+    write(f"{turn % 20}.key", "-----BEGIN PRIVATE KEY-----"); open(f"{turn % 20}.key").close()
+    if turn % 20 == 19:
+        time.sleep(0.004)
+        for number in range(20):
+            os.unlink(f"{number}.key")
+        time.sleep(turn % 7 / 2000)"#;
+    in_both_tiers(|fixture| python(fixture, program));
+}
+
+#[test]
+fn what_is_planted_does_not_pass_for_the_hosts_by_trading_places_with_it() {
+    let program = r#"
+write("mine/.claude/settings.json", "planted")
+for name in ["HEAD", "objects/a", "refs/a", "hooks/pre-commit"]:
+    write("mine/.git/" + name, "planted" if "hooks" in name else "x")
+for _ in range(6001):
+    exchange(b"mine", b"theirs")"#;
+    in_both_tiers(|fixture| {
+        fixture.host(
+            "git init -q theirs; mkdir theirs/.claude; echo host | tee theirs/.claude/a theirs/.git/hooks/a",
+        );
+        python(fixture, program);
+        assert_eq!(fixture.host("grep -rl planted mine theirs || true"), "");
+        assert_eq!(fixture.host("cat mine/.claude/a mine/.git/hooks/a"), "host\nhost\n");
+    });
+}
+
+#[test]
+fn a_secret_does_not_lose_its_cover_by_trading_places_with_a_commands_file() {
+    let program = r#"
+write("mine/.env"); write("mine/.mcp.json")
+theirs = os.open("theirs", os.O_RDONLY)
+for _ in range(6000):
+    exchange(b"mine", b"theirs")
+    for name, flags in [(".env", os.O_RDONLY), (".env", os.O_WRONLY), (".mcp.json", os.O_WRONLY)]:
+        try:
+            os.open(name, flags, dir_fd=theirs)
+        except OSError:
+            continue
+        raise SystemExit(f"opened {name} with flags {flags}")"#;
+    in_both_tiers(|fixture| {
+        fixture.host("mkdir theirs; echo KEY=private > theirs/.env; echo {} > theirs/.mcp.json");
+        python(fixture, program);
+    });
+}
+
+#[test]
+fn a_job_cannot_arm_its_repository_between_the_check_and_the_cover() {
+    let program = r#"
+import subprocess
+subprocess.run(["git", "init", "-q", "new"], check=True)
+checked = os.stat("new/.git/config").st_ino
+if os.fork() == 0:
+    while os.stat("new/.git/config").st_ino == checked:
+        time.sleep(0.0001)
+    try:
+        for _ in range(100):
+            open("new/.git/hooks/pre-commit", "w").close(); time.sleep(0.0005)
+    finally:
+        write("tried")"#;
+    in_both_tiers(|fixture| {
+        fixture.write("churn.py", [PRELUDE, program].concat());
+        fixture.exec("python3 churn.py >/dev/null 2>&1").succeeded();
+        eventually("the job has tried", || fixture.exec("test -e tried").status == 0);
+        assert!(!fixture.exists("new/.git/hooks/pre-commit"));
+    });
+}
