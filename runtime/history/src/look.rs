@@ -137,7 +137,10 @@ impl Looker<'_> {
         let kept =
             match if is_excluded { Some(LeftOut::Excluded) } else { self.reason_to_leave_out(entry, stat) } {
                 Some(reason) => Err(reason),
-                None => self.keep(entry, stat)?.ok_or(LeftOut::Unreadable),
+                None => match self.keep(entry, stat)? {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                    kept => kept.map_err(|_| LeftOut::Unreadable),
+                },
             };
         let version = kept.unwrap_or_else(|reason| Version {
             id: Id::of(&stamp.content.to_le_bytes()),
@@ -173,24 +176,26 @@ impl Looker<'_> {
         !self.tree.entries(entry.path).is_empty()
     }
 
-    /// None if it cannot be read.
-    fn keep(&self, entry: &Entry<'_>, stat: &Stat) -> io::Result<Option<Version>> {
+    /// The inner error tells why it cannot be read.
+    fn keep(&self, entry: &Entry<'_>, stat: &Stat) -> io::Result<io::Result<Version>> {
         let bare = Version::bare(stat.st_mode);
         let stored = match bare.kind() {
             FileType::Symlink => rustix::fs::readlinkat(entry.parent, entry.name, Vec::new())
                 .map(|target| self.store.put(target.as_bytes(), target.as_bytes().len() as u64)),
             FileType::RegularFile => {
-                // It may have become a pipe since it was looked at.
+                // Since it was looked at, a pipe or a file of another size may have taken its place.
                 let flags =
                     OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-                rustix::fs::openat(entry.parent, entry.name, flags, Mode::empty())
-                    .map(|file| self.store.put(File::from(file), stat.st_size as u64))
+                rustix::fs::openat(entry.parent, entry.name, flags, Mode::empty()).and_then(|file| {
+                    let size = rustix::fs::fstat(&file)?.st_size as u64;
+                    Ok(self.store.put(File::from(file), size))
+                })
             }
-            _ => return Ok(Some(bare)),
+            _ => return Ok(Ok(bare)),
         };
         match stored {
-            Ok(stored) => Ok(stored?.ok().map(|(id, size)| Version { id, size, ..bare })),
-            Err(error) => unless_ours(error).map(|()| None),
+            Ok(stored) => Ok(stored?.map(|(id, size)| Version { id, size, ..bare })),
+            Err(error) => unless_ours(error).map(|()| Err(error.into())),
         }
     }
 }

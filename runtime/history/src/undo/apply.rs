@@ -127,6 +127,7 @@ impl Applier<'_> {
         match rustix::fs::unlinkat(parent, name, AtFlags::REMOVEDIR) {
             // It holds a socket, or something that has just been made.
             Err(Errno::NOTEMPTY) if wanted.is_none() => return Ok(()),
+            Err(Errno::NOENT) => {}
             removed => removed?,
         }
         self.modes.remove(path);
@@ -145,7 +146,7 @@ impl Applier<'_> {
             Err(Errno::NOENT) => None,
             stat => Some(stat?),
         };
-        let known = action.now.and(self.scanner.tree.node(path));
+        let known = found.and(action.now).and(self.scanner.tree.node(path));
         let is_known = |stat| {
             known.is_some_and(|it| {
                 it.version.kind() == FileType::Fifo || it.stamp.content == Stamp::new(stat).content

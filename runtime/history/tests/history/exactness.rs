@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use realm_history::Selection;
+use rustix::fs::{CWD, RenameFlags};
 
-use crate::{Names, Stage};
+use crate::{Names, Stage, only};
 
 const NAMES: [&[u8]; 4] = [b"a", b"b", b"\xff\xfe", b"two\nlines"];
 
@@ -158,4 +159,26 @@ fn more_events_than_the_queue_holds_are_caught_by_scanning() {
     assert_eq!(stage.end(step).changes.len(), 3);
     stage.undo(Selection::Last);
     assert_eq!(stage.picture(), before);
+}
+
+#[test]
+fn a_file_that_is_replaced_during_a_checkpoint_is_kept_whole() {
+    let mut stage = Stage::new("echo short > a; echo much longer > b");
+    let (a, b) = (stage.workspace.join("a"), stage.workspace.join("b"));
+    for _ in 0..60 {
+        let step = std::thread::scope(|scope| {
+            let exchange = || rustix::fs::renameat_with(CWD, &a, CWD, &b, RenameFlags::EXCHANGE).unwrap();
+            exchange();
+            let checkpoint = scope.spawn(|| stage.begin());
+            while !checkpoint.is_finished() {
+                exchange();
+            }
+            checkpoint.join().unwrap()
+        });
+        fs::remove_file(&a).unwrap();
+        stage.end(step);
+        stage.undo(only(step));
+        assert!(["short\n", "much longer\n"].contains(&&*fs::read_to_string(&a).unwrap()));
+        stage.host("echo short > a; echo much longer > b");
+    }
 }
