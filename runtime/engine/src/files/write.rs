@@ -34,18 +34,16 @@ impl Files<'_> {
             ));
         }
 
-        let mut existing = Vec::new();
+        let (mut existing, mut basis) = (Vec::new(), None);
         if args.edits.is_some() || args.if_match_sha256.is_some() {
+            basis = place.metadata();
             existing = read_existing(&place, path)?;
         }
         if let Some(expected) = &args.if_match_sha256
             && let found = hex::encode(Sha256::digest(&existing))
             && !found.eq_ignore_ascii_case(expected)
         {
-            let message = format!(
-                "{path:?} has changed since it was read, and now has the hash {found}; read it again"
-            );
-            return Err(Refusal { retryable: false, ..Refusal::new(Code::LockConflict, message) });
+            return Err(changed(path, &format!(", and now has the hash {found}")));
         }
         let content = match args.content {
             Some(content) => content.into_bytes(),
@@ -53,12 +51,22 @@ impl Files<'_> {
         };
         place.check_writable(&content).map_err(explain)?;
         span.begin(Some(vec![locked]))?;
-        let replaced = replace::atomically(&mut place, &content).map_err(|error| Refusal::io(path, &error));
+        let replaced = replace::atomically(&mut place, &content, basis).map_err(|error| {
+            match Errno::from_io_error(&error) {
+                Some(Errno::STALE) => changed(path, ""),
+                _ => Refusal::io(path, &error),
+            }
+        });
         span.finish(replaced.is_ok());
         let sha256 = hex::encode(Sha256::digest(&content));
         let not_undoable = span.recorded().not_undoable;
         replaced.map(|()| WriteReply { bytes: content.len() as u64, sha256, not_undoable })
     }
+}
+
+fn changed(path: &Path, detail: &str) -> Refusal {
+    let message = format!("{path:?} has changed since it was read{detail}; read it again");
+    Refusal { retryable: false, ..Refusal::new(Code::LockConflict, message) }
 }
 
 fn read_existing(place: &Place, path: &Path) -> Result<Vec<u8>, Refusal> {

@@ -1,5 +1,7 @@
+use rustix::process::Signal;
 use serde_json::json;
 
+use crate::support::kill;
 use crate::{Tools, read, write};
 
 #[test]
@@ -62,4 +64,20 @@ fn parallel_edits_of_one_file_all_land_and_a_reader_never_sees_half() {
         assert_eq!(tools.fixture.read("f").len(), lines("old").len());
     }
     assert!(tools.fixture.read("f") == lines("new"));
+}
+
+#[test]
+fn an_edit_does_not_replace_what_was_saved_while_it_waited_for_its_checkpoint() {
+    let tools = Tools::new();
+    tools.ok(json!({ "write": { "path": "a", "content": "old text" } }));
+    kill(tools.fixture.realm_pid(), Signal::STOP);
+    let edit = tools.spawn(json!({ "write": { "path": "a", "edits": [{ "old": "old", "new": "new" }] } }));
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    tools.fixture.write("a", "old text, and the user's");
+    kill(tools.fixture.realm_pid(), Signal::CONT);
+    let outcome = tools.join(edit);
+    // On a slow machine the edit may begin only after the save.
+    let kept = if outcome["ok"].is_object() { "new" } else { "old" };
+    assert!(outcome["ok"].is_object() || outcome["refused"]["code"] == "LOCK_CONFLICT", "{outcome}");
+    assert_eq!(tools.fixture.read("a"), format!("{kept} text, and the user's"));
 }
