@@ -291,3 +291,11 @@ fn an_identity_that_depends_on_the_folder_holds_in_both_tiers() {
         assert_eq!(quietly(&fixture, "git config user.name"), "Work\n", "{policy}");
     }
 }
+
+#[test]
+fn a_hooks_path_of_the_users_does_not_vouch_for_a_new_repositorys_hooks() {
+    let fixture = repository();
+    fixture.host("git config --global core.hooksPath .git/hooks");
+    fixture.exec("git init -q new; touch new/.git/hooks/pre-commit").succeeded();
+    assert!(!fixture.exists("new/.git/hooks/pre-commit"));
+}

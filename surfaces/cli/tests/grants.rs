@@ -149,3 +149,10 @@ fn a_link_in_a_granted_paths_place_opens_nothing() {
     fixture.host("$REALM revoke write ~/shared; $REALM down");
     assert_eq!(fixture.exec("cat ~/shared/sub/f ~/notes/f").stdout, "");
 }
+
+#[test]
+fn opening_a_protected_folder_leaves_the_secret_in_it_hidden() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir .claude; echo K=private > .claude/.env; $REALM up; $REALM allow write .claude");
+    assert_eq!(fixture.exec("cat .claude/.env; touch .claude/new; ls .claude").stdout, "new\n");
+}

@@ -37,6 +37,8 @@ struct Writer {
     is_waiting: bool,
     /// The credential-shaped names that it wrote to.
     claims: HashSet<Claim>,
+    /// Its claims were kept for one more look.
+    is_spared: bool,
 }
 
 #[derive(Default)]
@@ -57,6 +59,13 @@ impl Drop for Pause {
     }
 }
 
+impl Entries {
+    /// Whether every call had ended then, and none has come since.
+    fn is_quiet_since(&self, finished: &Finished) -> bool {
+        finished.quiet_after == Some(self.calls)
+    }
+}
+
 impl Ledger {
     pub fn new(workspace: PathBuf) -> Self {
         Self { workspace, entries: Mutex::default(), resumed: Condvar::new() }
@@ -67,7 +76,7 @@ impl Ledger {
         let entries = &mut *resumed.unwrap_or_else(PoisonError::into_inner);
         entries.calls += 1;
         let writer = entries.writers.entry(thread).or_default();
-        (writer.last_call, writer.is_waiting) = (entries.calls, true);
+        (writer.last_call, writer.is_waiting, writer.is_spared) = (entries.calls, true, false);
         writer.claims.extend(claim);
     }
 
@@ -103,15 +112,14 @@ impl Ledger {
         self.entries().writers.values().any(|it| it.claims.contains(claim))
     }
 
-    /// Whether every call had ended then, and none has come since.
     pub fn is_quiet_since(&self, finished: &Finished) -> bool {
-        finished.quiet_after == Some(self.entries().calls)
+        self.entries().is_quiet_since(finished)
     }
 
     /// Keeps it quiet, if it still is.
     pub fn pause(self: &Arc<Self>, finished: &Finished) -> Option<Pause> {
         let entries = &mut *self.entries();
-        (finished.quiet_after == Some(entries.calls)).then(|| {
+        entries.is_quiet_since(finished).then(|| {
             entries.is_paused = true;
             Pause(Arc::clone(self))
         })
@@ -133,11 +141,17 @@ impl Ledger {
         Finished { quiet_after: (finished.len() == writers.len()).then_some(calls), writers: finished }
     }
 
-    pub fn forget(&self, Finished { writers: finished, .. }: Finished) {
-        let writers = &mut self.entries().writers;
-        for (thread, last_call) in finished {
-            if writers.get(&thread).is_some_and(|writer| writer.last_call == last_call) {
-                writers.remove(&thread);
+    pub fn forget(&self, finished: Finished) {
+        let entries = &mut *self.entries();
+        let is_quiet = entries.is_quiet_since(&finished);
+        for (thread, last_call) in finished.writers {
+            let Some(writer) = entries.writers.get_mut(&thread).filter(|it| it.last_call == last_call) else {
+                continue;
+            };
+            // Another writer may have moved a claimed file's folder before the guard got to it.
+            writer.is_spared = !is_quiet && !writer.claims.is_empty() && !writer.is_spared;
+            if !writer.is_spared {
+                entries.writers.remove(&thread);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::guard::{Identity, Slot, identity};
+use crate::guard::{Identity, Slot, identify};
 use crate::mounts::cover::Cover;
 
 /// By name, then by folder, so a cover moves with its folder and most paths cost no system call.
@@ -48,7 +48,7 @@ impl Covers {
         let (table, mut found) = (self.table(), Cover::None);
         for (folder, name) in path.ancestors().filter_map(|entry| entry.parent().zip(entry.file_name())) {
             let Some(folders) = table.get(name) else { continue };
-            match folder.metadata().map(|it| folders.get(&identity(&it))) {
+            match identify(folder).map(|it| folders.get(&it)) {
                 Err(_) | Ok(Some(Cover::Hidden)) => return Cover::Hidden,
                 Ok(Some(cover)) if found == Cover::None => found = cover.clone(),
                 Ok(_) => {}
@@ -61,9 +61,9 @@ impl Covers {
     pub(super) fn forget(&self, path: &Path) {
         if let Some((folder, name)) = path.parent().zip(path.file_name())
             && self.table().contains_key(name)
-            && let Ok(folder) = folder.metadata()
+            && let Ok(folder) = identify(folder)
         {
-            self.set((identity(&folder), name.to_owned()), Cover::None);
+            self.set((folder, name.to_owned()), Cover::None);
         }
     }
 

@@ -72,7 +72,7 @@ impl Guard {
     }
 
     pub(super) fn trust(&mut self, path: &Path) {
-        self.found.trusted.extend(self.root.slot(path));
+        self.found.trusted.extend(self.root.lasting_slot(path));
     }
 
     pub(super) fn distrust(&mut self, path: &Path) {
@@ -80,6 +80,13 @@ impl Guard {
             self.found.trusted.remove(&slot);
             self.found.git_slots.remove(&slot);
         }
+    }
+
+    pub(super) fn distrust_deleted_folders(&mut self) {
+        let deleted = self.root.release_deleted();
+        self.found.trusted.retain(|(folder, _)| !deleted.contains(folder));
+        self.found.git_slots.retain(|(folder, _)| !deleted.contains(folder));
+        self.found.own_repositories.retain(|folder| !deleted.contains(folder));
     }
 
     fn points_inside(&mut self, round: &Round<'_>, gitfile: &Path) -> bool {

@@ -34,7 +34,7 @@ impl Guard {
         let same_file = |one: &Metadata, other: Option<Metadata>| {
             other.is_some_and(|it| (it.dev(), it.ino()) == (one.dev(), one.ino()))
         };
-        let standing = self.root.cover(path);
+        let standing = self.standing(path);
         let stands = match (&standing, &wanted) {
             (cover, Cover::None) => cover.is_none(),
             (None, _) => false,
@@ -44,10 +44,26 @@ impl Guard {
         };
         if stands {
             self.covers.remove(path);
-        } else if let Some((folder, _)) = self.root.slot(path) {
-            let lifts = standing.is_some() && matches!(wanted, Cover::None | Cover::ReadOnly);
-            self.covers.insert(path.to_owned(), Order { folder, lifts, cover: wanted });
+            return;
         }
+        let slot =
+            if self.root.table.is_some() { self.root.lasting_slot(path) } else { self.root.slot(path) };
+        if let Some((folder, _)) = slot {
+            let lifts = standing.is_some() && matches!(wanted, Cover::None | Cover::ReadOnly);
+            let before = self.covers.insert(path.to_owned(), Order { folder, lifts, cover: wanted });
+            // The covers beneath a folder go with its own, and are made again.
+            if lifts && !before.is_some_and(|it| it.lifts) && standing.is_some_and(|it| it.is_dir()) {
+                self.tree.rescan(path);
+            }
+        }
+    }
+
+    /// The cover at a path, unless it is about to go with that of a folder above.
+    fn standing(&self, path: &Path) -> Option<Metadata> {
+        let is_lifted = |folder| self.covers.get(folder).is_some_and(|it: &Order| it.lifts);
+        self.root
+            .cover(path)
+            .filter(|_| self.root.table.is_some() || !path.ancestors().skip(1).any(is_lifted))
     }
 
     /// Leaves a cover that hides, which is read-only as well.
@@ -55,7 +71,7 @@ impl Guard {
         let folder = self.root.slot(path).map(|(folder, _)| folder);
         let is_covered = match self.covers.get(path).filter(|due| Some(due.folder) == folder) {
             Some(due) => due.cover != Cover::None,
-            None => self.root.cover(path).is_some(),
+            None => self.standing(path).is_some(),
         };
         if !is_covered {
             self.want(path, Cover::ReadOnly);

@@ -56,9 +56,9 @@ impl Memory {
         self.known.get(&identity(file)) == Some(&stamp(file))
     }
 
-    pub fn protects(&self, name: &OsStr, folder: impl FnOnce() -> Option<Metadata>) -> bool {
+    pub fn protects(&self, name: &OsStr, folder: impl FnOnce() -> Option<Identity>) -> bool {
         self.protected.iter().any(|(_, protected)| protected == name)
-            && folder().is_some_and(|folder| self.protected.contains(&(identity(&folder), name.to_owned())))
+            && folder().is_some_and(|folder| self.protected.contains(&(folder, name.to_owned())))
     }
 
     pub fn hides(&self, file: Option<Metadata>) -> bool {
@@ -75,10 +75,10 @@ impl Memory {
         self.hidden.insert(identity(file));
     }
 
-    /// Forgets the files that no longer exist. While commands write, one that was not found may be on the move.
-    pub fn keep_only(&mut self, existing: &BTreeSet<Identity>, is_quiet: bool) {
+    /// Forgets the files that no longer exist.
+    pub fn keep_only(&mut self, existing: &BTreeSet<Identity>) {
         self.known.retain(|file, _| existing.contains(file));
-        self.hidden.retain(|file| !is_quiet || existing.contains(file));
+        self.hidden.retain(|file| existing.contains(file));
     }
 
     /// The entry at or above the path that has this role.

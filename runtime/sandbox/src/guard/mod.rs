@@ -27,7 +27,7 @@ use std::sync::Arc;
 pub(crate) use self::appeals::may_be_removable;
 use self::memory::{Memory, Role};
 use self::root::Root;
-pub(crate) use self::root::{Identity, Slot, identity};
+pub(crate) use self::root::{Identity, Slot, folder_identity, identify, identity};
 pub(crate) use self::tracked::{Inquiry, may_track_secrets};
 use self::tree::{Touch, Tree};
 use crate::broker::ledger::{Finished, Ledger, Pause};
@@ -189,6 +189,7 @@ impl Guard {
         round.pause = round.pause.take().or_else(|| round.ledger.pause(round.finished));
         // Otherwise what lies at a path may have come after the changes were read.
         let is_up_to_date = is_survey || round.pause.is_some();
+        self.distrust_deleted_folders();
         self.audit_repositories(round, is_up_to_date)?;
         self.audit_controls(round, is_up_to_date)
     }
@@ -258,7 +259,10 @@ impl Guard {
                 Role::Secret => self.consider_secret(round, path, false),
                 Role::Control => {
                     // What is there already was not planted as a control file.
-                    if !self.found.planted.contains(path) && self.root.metadata(path).is_some() {
+                    let is_planted = |it: &Path| self.found.planted.contains(it);
+                    let is_in_planted =
+                        path.parent().is_some_and(|it| is_planted(it) && self.is_repository(it));
+                    if !is_planted(path) && !is_in_planted && self.root.metadata(path).is_some() {
                         self.trust(path);
                     }
                     self.sort_out(round, path, false);

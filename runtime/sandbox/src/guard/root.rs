@@ -1,5 +1,6 @@
 //! Reaches into a guarded folder from outside. No path is followed through a link or out of the folder.
 
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{File, Metadata, Permissions};
 use std::hash::{BuildHasher, RandomState};
@@ -18,6 +19,8 @@ use crate::handle;
 use crate::mounts::cover::Cover;
 use crate::policy::credentials::INSPECTED_BYTES;
 
+const OVERLAYFS: rustix::fs::FsWord = 0x794c_7630;
+
 /// One file for as long as it exists. An inode's number alone is reused at once.
 pub(crate) type Identity = (u64, Option<SystemTime>);
 
@@ -26,6 +29,18 @@ pub(crate) type Slot = (Identity, OsString);
 
 pub(crate) fn identity(metadata: &Metadata) -> Identity {
     (metadata.ino(), metadata.created().ok())
+}
+
+/// Overlayfs gives a folder a new birth time when something beneath it first changes, so there it has none.
+pub(crate) fn folder_identity(folder: &File) -> io::Result<Identity> {
+    let metadata = folder.metadata()?;
+    let is_in_overlay = rustix::fs::fstatfs(folder)?.f_type == OVERLAYFS;
+    Ok(if is_in_overlay { (metadata.ino(), None) } else { identity(&metadata) })
+}
+
+/// The [`folder_identity`] of what a path leads to.
+pub(crate) fn identify(folder: &Path) -> io::Result<Identity> {
+    folder_identity(&handle::open(folder)?.into())
 }
 
 pub(super) struct Root {
@@ -37,6 +52,8 @@ pub(super) struct Root {
     /// The covers, where they are not mounts.
     pub table: Option<Arc<Covers>>,
     pub held: Option<Held>,
+    /// Folders that are known by their number alone. While one is open, no other gets that number.
+    reserved: HashMap<Identity, File>,
 }
 
 /// A command can put another folder at a path at any moment. Paths beneath a held folder keep to that one.
@@ -56,12 +73,12 @@ impl Root {
         if rustix::fs::fstat(&inner)?.st_ino != rustix::fs::fstat(&outer)?.st_ino {
             return Err(io::Error::other("it was moved inside the sandbox; run `realm down`"));
         }
-        Ok(Self { path: path.to_owned(), outer, inner, table, held: None })
+        Ok(Self { path: path.to_owned(), outer, inner, table, held: None, reserved: HashMap::new() })
     }
 
     pub fn hold(&self, folder: &Path) -> Held {
         let flags = OFlags::PATH | OFlags::DIRECTORY;
-        let which = |folder: &File| folder.metadata().ok().map(|it| identity(&it));
+        let which = |folder: &File| folder_identity(folder).ok();
         let outer = self.open(folder, flags).ok();
         let inner = self.inside(folder).filter(|it| which(it) == outer.as_ref().and_then(which));
         Held { path: folder.to_owned(), outer, inner }
@@ -117,7 +134,21 @@ impl Root {
 
     pub fn slot(&self, path: &Path) -> Option<Slot> {
         let (parent, name) = self.parent(path).ok()?;
-        Some((identity(&parent.metadata().ok()?), name.to_owned()))
+        Some((folder_identity(&parent).ok()?, name.to_owned()))
+    }
+
+    /// As [`Self::slot`], for one that is to be remembered.
+    pub fn lasting_slot(&mut self, path: &Path) -> Option<Slot> {
+        let (parent, name) = self.parent(path).ok()?;
+        let folder = folder_identity(&parent).ok()?;
+        self.reserved.extend(folder.1.is_none().then_some((folder, parent)));
+        Some((folder, name.to_owned()))
+    }
+
+    /// Lets go of the reserved folders that were deleted, whose slots must be forgotten.
+    pub fn release_deleted(&mut self) -> HashSet<Identity> {
+        let is_deleted = |_: &Identity, folder: &mut File| folder.metadata().is_ok_and(|it| it.nlink() == 0);
+        self.reserved.extract_if(is_deleted).map(|(folder, _)| folder).collect()
     }
 
     /// A regular file of modest size.

@@ -16,7 +16,7 @@ use rustix::thread::UnshareFlags;
 use serde::{Deserialize, Serialize};
 
 use crate::deputy::covers::Covers;
-use crate::guard::identity;
+use crate::guard::identify;
 use crate::mounts::cover::Cover;
 use crate::{Gap, Layout, OUTPUT_FOLDER, handle, sys};
 
@@ -69,7 +69,7 @@ impl Bait {
         std::fs::create_dir(folder)?;
         for (name, cover) in [(SECRET, Cover::Hidden), (CONTROL_FILE, Cover::ReadOnly)] {
             File::create(folder.join(name))?;
-            covers.set((identity(&folder.metadata()?), name.into()), cover);
+            covers.set((identify(folder)?, name.into()), cover);
         }
         let file = UnixListener::bind(handle::path_of(&handle::open(folder)?).join(SOCKET))?;
         // A host whose loopback is down has no port to reach.

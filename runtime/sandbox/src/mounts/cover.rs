@@ -12,7 +12,7 @@ use rustix::mount::UnmountFlags;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{self, READ_ONLY};
-use crate::guard::{Identity, identity};
+use crate::guard::{Identity, folder_identity};
 use crate::handle;
 use crate::view::STAND_IN_FOLDER;
 
@@ -46,7 +46,7 @@ pub(super) fn make_all(root: BorrowedFd<'_>, orders: &[(OsString, Order)]) -> io
 fn make(root: BorrowedFd<'_>, path: &Path, order: &Order) -> io::Result<()> {
     let (parent, name) = path.parent().zip(path.file_name()).ok_or(Errno::INVAL)?;
     let parent = File::from(handle::open_beneath(root, parent, OFlags::PATH)?);
-    if identity(&parent.metadata()?) != order.folder {
+    if folder_identity(&parent)? != order.folder {
         return Err(Errno::NOENT.into());
     }
     if order.lifts {

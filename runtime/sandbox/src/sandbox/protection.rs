@@ -106,7 +106,10 @@ impl Protection {
     /// Writes down what file tools, git and the next start need to know.
     fn record(&mut self, is_quiet: bool) -> io::Result<()> {
         let Shared { layout, memory, .. } = &mut self.shared;
-        memory.keep_only(&self.guards.iter().flat_map(Guard::secret_files).collect(), is_quiet);
+        // While commands write, a file that was not found may be on the move.
+        if is_quiet {
+            memory.keep_only(&self.guards.iter().flat_map(Guard::secret_files).collect());
+        }
         memory.protected = self.guards.iter().flat_map(Guard::protected_slots).collect();
         if *memory != self.saved {
             memory.save(layout)?;

@@ -1,11 +1,11 @@
 //! Tells, without trying, whether a command may read or write a path, and which grant it would take.
 
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::{Layout, Source, View};
 use crate::Denial;
 use crate::guard::memory::{Memory, Role};
+use crate::guard::{Identity, identify};
 use crate::policy::control;
 use crate::policy::credentials::{INSPECTED_BYTES, Suspect};
 use crate::policy::grants::{Grant, Grants, Kind};
@@ -57,7 +57,7 @@ impl View {
         match self.covering(&path) {
             Some(source) if source.is_writable() || kind == Kind::Read && self.reveals(&path) => {
                 match self
-                    .control_at(&path, &memory, |folder| folder.metadata().ok())
+                    .control_at(&path, &memory, |folder| identify(folder).ok())
                     .filter(|_| kind == Kind::Write)
                 {
                     Some((entry, rule)) => deny(rule, &entry),
@@ -103,7 +103,7 @@ impl View {
         &self,
         path: &Path,
         memory: &Memory,
-        folder: impl Fn(&Path) -> Option<Metadata>,
+        folder: impl Fn(&Path) -> Option<Identity>,
     ) -> Option<(PathBuf, &'static str)> {
         let root = self.guarded_root(path)?;
         // A linked worktree's repository is a root of its own.

@@ -10,6 +10,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
 use super::View;
+use crate::guard::folder_identity;
 use crate::guard::memory::{Memory, Role};
 use crate::handle;
 use crate::policy::credentials::{INSPECTED_BYTES, Shape, Suspect};
@@ -49,7 +50,7 @@ impl Place {
     ) -> Result<Self, Refusal> {
         let memory = Memory::load(&view.layout);
         let folder =
-            |folder: &Path| trail.get(folder.iter().count().checked_sub(2)?)?.as_ref()?.metadata().ok();
+            |folder: &Path| folder_identity(trail.get(folder.iter().count().checked_sub(2)?)?.as_ref()?).ok();
         let control = view.control_at(&path, &memory, folder).map(|(_, rule)| rule);
         let is_granted = |kind| {
             let is_secret_itself =

@@ -109,3 +109,30 @@ if os.fork() == 0:
         assert!(!fixture.exists("new/.git/hooks/pre-commit"));
     });
 }
+
+#[test]
+fn covers_hold_in_an_image_layer_where_the_first_write_renews_each_folder_above_it() {
+    in_both_tiers(|fixture| {
+        let seen = fixture.in_namespaces(
+            "mkdir -p ~/lower/api/tmp ~/upper ~/work; git init -q ~/lower; echo K=private > ~/lower/api/.env
+             echo {} > ~/lower/.mcp.json; sleep 0.02
+             mount -t overlay -o lowerdir=$HOME/lower,upperdir=$HOME/upper,workdir=$HOME/work,userxattr none $PWD; cd $PWD
+             $REALM exec -- sh -c 'touch api/tmp/a .git/a; cat api/.env; echo x > .mcp.json; touch .git/hooks/a; true'
+             $REALM exec -- git init -q other; cat .mcp.json; test ! -e .git/hooks/a",
+        );
+        assert_eq!(seen, "{}\n");
+    });
+}
+
+#[test]
+fn a_secret_that_a_command_made_stays_its_own_when_another_process_moves_its_folder() {
+    let program = r#"
+for turn in range(300):
+    if os.fork() == 0:
+        write("staged/.env"); os._exit(0)
+    os.wait(); time.sleep(turn % 10 / 10000); os.rename("staged", f"out{turn}")
+time.sleep(0.05)
+for turn in range(300):
+    open(f"out{turn}/.env").close()"#;
+    in_both_tiers(|fixture| python(fixture, program));
+}
