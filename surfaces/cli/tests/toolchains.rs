@@ -159,3 +159,16 @@ fn writing_to_an_installed_package_does_not_reach_the_cache_that_it_is_linked_to
         .succeeded();
     assert_eq!(fixture.host("cat ~/a ~/b node_modules/p/*"), "cached\ncached\ncached\nmore\nnew\n");
 }
+
+#[test]
+fn a_cache_is_writable_where_the_state_folder_cannot_carry_an_overlay() {
+    let seen = Fixture::new().in_namespaces(
+        "mount --make-rshared /; mkdir -p ~/layers ~/.local/state ~/.cache/uv; echo host > ~/.cache/uv/a
+         mount -t tmpfs none ~/layers; mkdir ~/layers/{lower,upper,work}
+         mount -t overlay -o lowerdir=$HOME/layers/lower,upperdir=$HOME/layers/upper,workdir=$HOME/layers/work none ~/.local/state
+         $REALM exec -- sh -c 'echo realm >> ~/.cache/uv/a'
+         mkdir -p ~/.cache/pip; $REALM exec -- sh -c 'echo later > ~/.cache/pip/b; cat ~/.cache/uv/a ~/.cache/pip/b'
+         cat ~/.cache/uv/a; ls ~/.cache/pip; grep -c /caches/ /proc/self/mountinfo || true",
+    );
+    assert_eq!(seen, "host\nrealm\nlater\nhost\n0\n");
+}

@@ -21,8 +21,10 @@ pub(super) fn of(at: &Path, source: &Source, caches: &mut Vec<OwnedFd>) -> io::R
         Source::Workspace(from) | Source::Own(from) => clone(from, PLAIN),
         Source::Shown { from, .. } | Source::Settings { copy: from, .. } => clone(from, READ_ONLY),
         Source::Granted { is_writable, .. } => clone(at, if *is_writable { PLAIN } else { READ_ONLY }),
-        // Where the state folder's file system cannot carry an overlay, what is fetched is still usable.
-        Source::Cache { from, own, .. } => overlay(from, own, caches).or_else(|_| clone(from, READ_ONLY)),
+        // Where the state folder's file system cannot carry an overlay, memory does. At the least, the cache shows.
+        Source::Cache { from, own, .. } => overlay(from, own, caches)
+            .or_else(|_| mount_memory(own).and_then(|()| overlay(from, own, caches)))
+            .or_else(|_| clone(from, READ_ONLY)),
         Source::Hidden { is_folder } => hidden(*is_folder),
         // A read-only mount still lets a device be written, but not its mode be changed.
         Source::Device => clone(at, READ_ONLY - MountAttrFlags::MOUNT_ATTR_NODEV),
@@ -77,6 +79,13 @@ fn overlay(lower: &Path, own: &Path, caches: &mut Vec<OwnedFd>) -> io::Result<Ow
     let (tree, context) = new_filesystem("overlay", &options, PLAIN)?;
     caches.push(context);
     Ok(tree)
+}
+
+/// Puts an overlay's folders in memory, in this mount namespace alone.
+fn mount_memory(own: &Path) -> io::Result<()> {
+    let (tree, _) = new_filesystem("tmpfs", &[("mode", "700"), ("size", "25%")], PLAIN)?;
+    attach(tree, handle::open(own)?.as_fd())?;
+    ["upper", "work"].iter().try_for_each(|name| std::fs::create_dir(own.join(name)))
 }
 
 /// The tree, and the context that it was made from. An option with no value is a flag.

@@ -114,9 +114,9 @@ if os.fork() == 0:
 fn covers_hold_in_an_image_layer_where_the_first_write_renews_each_folder_above_it() {
     in_both_tiers(|fixture| {
         let seen = fixture.in_namespaces(
-            "mkdir -p ~/lower/api/tmp ~/upper ~/work; git init -q ~/lower; echo K=private > ~/lower/api/.env
-             echo {} > ~/lower/.mcp.json; sleep 0.02
-             mount -t overlay -o lowerdir=$HOME/lower,upperdir=$HOME/upper,workdir=$HOME/work,userxattr none $PWD; cd $PWD
+            "mkdir ~/l; mount -t tmpfs none ~/l; mkdir -p ~/l/{lower/api/tmp,upper,work}; git init -q ~/l/lower
+             echo K=private > ~/l/lower/api/.env; echo {} > ~/l/lower/.mcp.json; sleep 0.02
+             mount -t overlay -o lowerdir=$HOME/l/lower,upperdir=$HOME/l/upper,workdir=$HOME/l/work none $PWD; cd $PWD
              $REALM exec -- sh -c 'touch api/tmp/a .git/a; cat api/.env; echo x > .mcp.json; touch .git/hooks/a; true'
              $REALM exec -- git init -q other; cat .mcp.json; test ! -e .git/hooks/a",
         );

@@ -103,9 +103,9 @@ fn a_realm_outlives_the_replacement_of_its_binary() {
 fn a_clock_that_jumps_ends_no_command_and_ages_no_step_until_the_next_start() {
     let fixture = Fixture::new();
     fixture.write(fixture.home.join("clock.c"), include_str!("clock.c"));
-    let script = "mkdir ~/etc ~/work; cc -shared -fPIC -o ~/etc/clock.so ~/clock.c
-        echo /etc/clock.so > ~/etc/ld.so.preload
-        mount -t overlay -o lowerdir=/etc,upperdir=$HOME/etc,workdir=$HOME/work none /etc
+    let script = "mkdir ~/l; mount -t tmpfs none ~/l; mkdir ~/l/{etc,work}
+        cc -shared -fPIC -o ~/l/etc/clock.so ~/clock.c; echo /etc/clock.so > ~/l/etc/ld.so.preload
+        mount -t overlay -o lowerdir=/etc,upperdir=$HOME/l/etc,workdir=$HOME/l/work none /etc
         steps() { $REALM log | grep -c '^[0-9]' || true; }
 
         $REALM exec -- touch old
