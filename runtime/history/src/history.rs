@@ -90,6 +90,7 @@ impl History {
             agenda: Agenda::default(),
             settings: Settings::default(),
             excluded: Globs::default(),
+            restored: BTreeSet::new(),
             seen,
             last_full: (Instant::now(), Duration::ZERO),
         };

@@ -11,6 +11,7 @@ mod git;
 mod history;
 mod journal;
 mod look;
+mod mounts;
 mod redact;
 pub mod report;
 mod roots;

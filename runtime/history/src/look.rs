@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, Stat};
+use rustix::fs::{Access, AtFlags, FileType, Mode, OFlags, RawDir, Stat, StatxFlags};
 use rustix::io::Errno;
 
 use crate::coverage::{Globs, Guarded, is_rebuildable};
@@ -30,6 +30,7 @@ pub struct Looker<'a> {
     pub watcher: &'a Watcher,
     pub guarded: &'a dyn Guarded,
     pub excluded: &'a Globs,
+    pub restored: &'a BTreeSet<PathBuf>,
     pub max_file_bytes: u64,
     pub is_amid_commands: bool,
     pub seen: &'a AtomicU64,
@@ -143,7 +144,7 @@ impl Looker<'_> {
                 },
             };
         let version = kept.unwrap_or_else(|reason| Version {
-            id: Id::of(&stamp.content.to_le_bytes()),
+            id: left_out_id(entry, stat, stamp, is_named),
             left_out: Some(reason),
             ..Version::bare(stat.st_mode)
         });
@@ -163,11 +164,13 @@ impl Looker<'_> {
         } else if !is_folder(stat) {
             (stat.st_size as u64 > self.max_file_bytes && !git::is_inside(entry.path))
                 .then_some(LeftOut::TooLarge)
-        } else if entry.path.as_os_str().len() > MAX_FOLDER_PATH_BYTES {
+        } else if entry.path.as_os_str().len() > MAX_FOLDER_PATH_BYTES || is_closed_and_unknown(entry, stat) {
             Some(LeftOut::Unreadable)
         } else {
             // A folder that is kept stays so, or a command could plant a mark and then delete it for good.
-            let may_be = !self.has_entries(entry) && !git::is_inside(entry.path);
+            let may_be = !self.has_entries(entry)
+                && !self.restored.contains(entry.path)
+                && !git::is_inside(entry.path);
             (may_be && is_rebuildable(entry.parent, entry.name.as_os_str())).then_some(LeftOut::Rebuildable)
         }
     }
@@ -213,6 +216,34 @@ pub fn are_the_same(store: &Store, path: &Path, one: Option<Version>, other: Opt
     one == other
         || git::is_index(path)
             && content(one).zip(content(other)).is_some_and(|(one, other)| git::stage_the_same(&one, &other))
+}
+
+fn left_out_id(entry: &Entry<'_>, stat: &Stat, stamp: Stamp, is_named: bool) -> Id {
+    // Overlayfs gives a folder a new birth time at the first write beneath it.
+    let untouched = entry.old.filter(|it| !is_named && it.stamp.content == stamp.content);
+    let known = untouched.map(|it| it.version).filter(|it| it.left_out.is_some()).map(|it| it.id);
+    known
+        .or_else(|| is_folder(stat).then(|| left_out_folder_id(entry.parent, entry.name))?)
+        .unwrap_or_else(|| Id::of(&stamp.content.to_le_bytes()))
+}
+
+/// With its birth time, since a deleted folder's number goes to the next one made. An empty name is `parent` itself.
+pub fn left_out_folder_id(parent: BorrowedFd<'_>, name: &Path) -> Option<Id> {
+    let how = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH;
+    let found = rustix::fs::statx(parent, name, how, StatxFlags::INO | StatxFlags::BTIME).ok()?;
+    let parts = [found.stx_ino, found.stx_btime.tv_sec as u64, found.stx_btime.tv_nsec.into()];
+    Some(Id::of(parts.map(u64::to_le_bytes).as_flattened()))
+}
+
+/// Otherwise all that it holds would count as added by the call that opens it.
+fn is_closed_and_unknown(entry: &Entry<'_>, stat: &Stat) -> bool {
+    let is_known =
+        entry.old.is_some_and(|it| it.version.is_covered_folder() && it.stamp.content == stat.st_ino);
+    let is_closed = || {
+        let wanted = Access::READ_OK | Access::EXEC_OK;
+        rustix::fs::accessat(entry.parent, entry.name, wanted, AtFlags::empty()) == Err(Errno::ACCESS)
+    };
+    !is_known && stat.st_mode & 0o555 != 0o555 && is_closed()
 }
 
 fn is_folder(stat: &Stat) -> bool {

@@ -95,6 +95,8 @@ pub struct Scanner {
     pub agenda: Agenda,
     pub settings: Settings,
     pub excluded: Globs,
+    /// Folders that an undo has just brought back. They stay kept, whatever mark there is by now.
+    pub restored: BTreeSet<PathBuf>,
     /// Counts entries, for those who wait.
     pub seen: Arc<AtomicU64>,
     /// When everything was last looked at, and how long that took.
@@ -164,9 +166,20 @@ impl Scanner {
     }
 
     fn looker<'a>(&'a self, guarded: &'a dyn Guarded, is_amid_commands: bool) -> Looker<'a> {
-        let Self { roots, tree, store, watcher, excluded, seen, .. } = self;
+        let Self { roots, tree, store, watcher, excluded, restored, seen, .. } = self;
         let max_file_bytes = self.settings.max_file_bytes;
-        Looker { roots, tree, store, watcher, guarded, excluded, max_file_bytes, is_amid_commands, seen }
+        Looker {
+            roots,
+            tree,
+            store,
+            watcher,
+            guarded,
+            excluded,
+            restored,
+            max_file_bytes,
+            is_amid_commands,
+            seen,
+        }
     }
 
     fn take_in(&mut self, seen: Seen, tell: &mut impl FnMut(Change)) {

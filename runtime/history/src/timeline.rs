@@ -29,6 +29,8 @@ pub(crate) struct Step {
     pub result: Option<String>,
     pub undone_by: Option<u64>,
     batches: Vec<usize>,
+    /// How many batches there were when it began.
+    began_after: usize,
 }
 
 /// Which steps the user means.
@@ -51,10 +53,19 @@ impl Timeline {
         for (_, record) in journal::read(folder)? {
             match record {
                 Record::Began { step, at, kind, call } => {
-                    let (is_open, batches) = (kind != Kind::BetweenCalls, Vec::new());
+                    let (is_open, began_after) = (kind != Kind::BetweenCalls, batches.len());
                     steps.insert(
                         step,
-                        Step { at, kind, call, is_open, result: None, undone_by: None, batches },
+                        Step {
+                            at,
+                            kind,
+                            call,
+                            is_open,
+                            result: None,
+                            undone_by: None,
+                            batches: Vec::new(),
+                            began_after,
+                        },
                     );
                 }
                 Record::Changed(batch) => {
@@ -70,11 +81,16 @@ impl Timeline {
         }
         let mut undone = BTreeMap::new();
         for (number, step) in steps.iter_mut().rev() {
-            step.undone_by = undone.get(number).copied();
+            // A call that was undone while it ran may have gone on.
+            let last_own = step.batches.iter().rfind(|it| batches[**it].steps.len() == 1);
+            let is_whole = |(_, began_after): &&(u64, usize)| last_own.is_none_or(|it| it < began_after);
+            step.undone_by = undone.get(number).filter(is_whole).map(|(undo, _)| *undo);
             if let (Kind::Undo(reverted), None, Some(DONE)) =
                 (&step.kind, step.undone_by, step.result.as_deref())
             {
-                undone.extend(reverted.iter().map(|reverted| (*reverted, *number)));
+                for reverted in reverted {
+                    undone.entry(*reverted).or_insert((*number, step.began_after));
+                }
             }
         }
         Ok(Self { steps, batches })

@@ -9,6 +9,7 @@ use realm_core::os_path::path_of;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::fs::{Dir, FileType};
 
+use crate::mounts::Mounts;
 use crate::roots::Roots;
 use crate::scan::{Agenda, Reach};
 use crate::tree::as_path;
@@ -27,6 +28,7 @@ const MAX_LEFT_OUT_WATCHES: usize = 8192;
 pub struct Watcher {
     /// None where the user has no instance left.
     inotify: Option<OwnedFd>,
+    mounts: Mounts,
     folders: HashMap<i32, PathBuf>,
     /// Every checkpoint lists these.
     unwatched: HashSet<PathBuf>,
@@ -46,7 +48,7 @@ impl Watcher {
     pub fn new() -> Self {
         let inotify = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
         let (folders, unwatched, left_out, to_watch, touched) = Default::default();
-        Self { inotify, folders, unwatched, left_out, to_watch, touched }
+        Self { inotify, mounts: Mounts::new(), folders, unwatched, left_out, to_watch, touched }
     }
 
     /// To be called before the folder is listed, from any thread. Its result goes to [`Self::note`].
@@ -73,6 +75,9 @@ impl Watcher {
     pub fn drain(&mut self, roots: &Roots, agenda: &mut Agenda) {
         // A folder that is still there, and still has no watch, is noted again when it is listed.
         self.unwatched.drain().for_each(|folder| agenda.add(folder, Reach::Folder));
+        if self.mounts.have_changed(&roots.workspace) {
+            agenda.add_all(roots);
+        }
         let Some(inotify) = &self.inotify else { return };
         let mut buffer = [MaybeUninit::uninit(); 16 << 10];
         let mut events = inotify::Reader::new(inotify, &mut buffer);

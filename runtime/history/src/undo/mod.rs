@@ -1,6 +1,7 @@
 //! Reverts steps. It plans everything first, and changes nothing unless all of the plan can be done without loss.
 
 mod apply;
+mod left_out;
 mod plan;
 mod repository;
 
@@ -68,7 +69,12 @@ impl History {
         reply.step = Some(step);
         let applied = self.apply(&plan, step, guarded)?;
         plan.paths().for_each(|path| self.scanner.agenda.add_path(path));
+        let is_restored =
+            |(_, action): &(_, &plan::Action)| action.wanted.is_some_and(|it| it.is_covered_folder());
+        self.scanner.restored =
+            plan.actions.iter().filter(is_restored).map(|(path, _)| path.clone()).collect();
         self.end(step, Some(if applied.is_ok() { DONE } else { "broke off" }.into()), false, guarded)?;
+        self.scanner.restored.clear();
         Ok(applied.map(|()| reply).map_err(|(path, error)| {
             let problem = format!("the undo broke off at {path:?}: {error}. Run it again to finish it");
             Refusal::new(Code::IoFailed, problem)

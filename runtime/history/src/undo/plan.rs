@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use realm_core::{Reverted, UndoChange, UndoReply};
 
-use super::{Undo, redone};
+use super::{Undo, left_out, redone};
 use crate::coverage::Guarded;
 use crate::git;
 use crate::history::History;
@@ -32,9 +32,11 @@ pub struct Plan {
     pub actions: BTreeMap<PathBuf, Action>,
     /// What is left out cannot be restored, but can be renamed back. By where it goes.
     pub moves: BTreeMap<PathBuf, PathBuf>,
+    /// Covered entries that go along with a move.
+    pub(super) carried: Vec<PathBuf>,
     pub conflicts: BTreeMap<PathBuf, String>,
     /// What stays as it is, and why.
-    stays: BTreeMap<String, String>,
+    pub(super) stays: BTreeMap<String, String>,
     /// Jobs and running calls that may have made some of the changes.
     bystanders: BTreeSet<u64>,
 }
@@ -44,20 +46,12 @@ impl Plan {
         let (scanner, mut plan) = (&history.scanner, Self::default());
         let batches = timeline.batches_of(steps);
         let folded = fold(&batches);
-        let is_in_place =
-            |(net, _): &&(Change, bool)| net.after.is_some() && scanner.tree.version(&net.path) == net.after;
-        let movable: HashMap<Id, &Path> = (folded.values().filter(is_in_place))
-            .filter_map(|(net, _)| {
-                Some((net.after.filter(|it| it.left_out.is_some())?.id, net.path.as_path()))
-            })
-            .collect();
+        let movable = left_out::whereabouts(scanner, &folded);
         for (net, is_interleaved) in folded.values() {
             plan.revert(scanner, net, *is_interleaved, &movable);
         }
-        for (to, from) in plan.moves.clone() {
-            scanner.tree.version(&from).inspect(|it| _ = plan.stays.remove(&name(&from, it)));
-            plan.make_room_for(scanner, &to);
-        }
+        plan.spare_left_out(scanner, &folded);
+        plan.spare_namesakes(scanner);
         plan.keep_repositories_whole(scanner, &batches, &timeline.batches_beside(steps));
         for path in
             Vec::from_iter(plan.actions.iter().filter(|it| it.1.wanted.is_some()).map(|it| it.0.clone()))
@@ -134,8 +128,36 @@ impl Plan {
         }
     }
 
+    pub(super) fn leave(&mut self, path: &Path) {
+        self.actions.remove(path);
+        self.conflicts.remove(path);
+    }
+
+    /// Where a file system ignores letter case, a file that was renamed from `A` to `a` seems to have both names.
+    fn spare_namesakes(&mut self, scanner: &Scanner) {
+        let removals = self.actions.iter().filter(|(_, it)| it.wanted.is_none());
+        let folders: BTreeSet<_> =
+            removals.filter_map(|(path, _)| path.parent().map(Path::to_owned)).collect();
+        for folder in folders {
+            let mut by_file = HashMap::<_, Vec<_>>::new();
+            for (name, node) in scanner.tree.entries(&folder) {
+                let file = (String::from_utf8_lossy(name).to_lowercase(), node.stamp.content);
+                by_file.entry(file).or_default().push(name);
+            }
+            let namesakes = by_file.into_values().filter(|names| names.len() > 1).flatten();
+            for path in namesakes.map(|name| folder.join(as_path(name))) {
+                if self.actions.get(&path).is_some_and(|it| it.wanted.is_none()) {
+                    self.leave(&path);
+                    self.leave_beneath(&path);
+                    self.stays
+                        .insert(path.display().to_string(), "is an earlier name in other letter case".into());
+                }
+            }
+        }
+    }
+
     /// Sees to it that every name above the path will be a folder.
-    fn make_room_for(&mut self, scanner: &Scanner, path: &Path) {
+    pub(super) fn make_room_for(&mut self, scanner: &Scanner, path: &Path) {
         for above in path.ancestors().skip(1).take_while(|it| !scanner.roots.is_root(it)) {
             let now = scanner.tree.version(above);
             let will_be = self.actions.get(above).map_or(now, |action| action.wanted);
@@ -229,7 +251,8 @@ impl Plan {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.actions.keys().chain(self.moves.keys()).chain(self.moves.values()).map(PathBuf::as_path)
+        let moved = self.moves.keys().chain(self.moves.values()).chain(&self.carried);
+        self.actions.keys().chain(moved).map(PathBuf::as_path)
     }
 
     pub fn reply(&self, timeline: &Timeline, steps: &BTreeSet<u64>, undo: &Undo) -> UndoReply {
@@ -286,8 +309,4 @@ impl Plan {
             notes,
         }
     }
-}
-
-fn name(path: &Path, version: &Version) -> String {
-    Change { path: path.to_owned(), before: None, after: Some(*version) }.name()
 }

@@ -1,14 +1,20 @@
 //! Keeps a repository whole that has moved on since the steps that are undone. Its files refer to one another.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use super::plan::{Action, Plan};
 use crate::git;
 use crate::journal::Batch;
 use crate::scan::Scanner;
 use crate::timeline::net_changes;
-use crate::version::Change;
+use crate::tree::as_path;
+use crate::version::{Change, Version};
+
+/// What git changes in a worktree's own folder when someone stages, commits or switches there.
+const WORKTREE_FILES: [&str; 3] = ["HEAD", "index", "logs/HEAD"];
 
 impl Plan {
     pub(super) fn keep_repositories_whole(&mut self, scanner: &Scanner, own: &[&Batch], beside: &[&Batch]) {
@@ -22,7 +28,8 @@ impl Plan {
         if reverted.is_empty() {
             return;
         }
-        let mut moved_on = BTreeSet::new();
+        let mut moved_on = reverted.clone();
+        moved_on.retain(|repository| self.spare_other_worktrees(scanner, repository));
         for Change { path, before, after } in net_changes(beside) {
             let Some(repository) = repository_of(&path).filter(|it| reverted.contains(it)) else { continue };
             if self.actions.get(&repository).is_some_and(|action| action.wanted.is_none()) {
@@ -44,5 +51,41 @@ impl Plan {
             }
             !stays
         });
+    }
+
+    /// Each worktree has a realm of its own, so what was done meanwhile in one outside the workspace is not these
+    /// steps' work. Returns whether there was any.
+    fn spare_other_worktrees(&mut self, scanner: &Scanner, repository: &Path) -> bool {
+        let line = |version: Option<Version>| {
+            let content = scanner.store.content(&version?).ok()?;
+            Some(PathBuf::from(OsStr::from_bytes(content.trim_ascii_end())))
+        };
+        let is_outside = |folder: &PathBuf| {
+            let gitfile = line(scanner.tree.version(&folder.join("gitdir")));
+            gitfile.is_some_and(|it| it.is_absolute() && !it.starts_with(&scanner.roots.workspace))
+        };
+        let linked = repository.join("worktrees");
+        let linked = scanner.tree.entries(&linked).iter().map(|(name, _)| linked.join(as_path(name)));
+        let main = repository.is_absolute().then(|| repository.to_owned());
+        let mut found_any = false;
+        for folder in linked.filter(is_outside).chain(main) {
+            let (head, own_files) = (folder.join("HEAD"), WORKTREE_FILES.map(|name| folder.join(name)));
+            let is_edit = |path| self.actions.get(path).is_some_and(|it| it.now.and(it.wanted).is_some());
+            if !own_files.iter().any(is_edit) {
+                continue;
+            }
+            let heads = [scanner.tree.version(&head), self.actions.get(&head).and_then(|it| it.wanted)];
+            let branches = heads
+                .into_iter()
+                .filter_map(|it| line(it)?.to_str()?.strip_prefix("ref: ").map(str::to_owned));
+            let branches = branches.flat_map(|it| [repository.join("logs").join(&it), repository.join(it)]);
+            // What is gone comes back, as after `git gc`, whose packed references are undone too.
+            for path in branches.chain(own_files).filter(|it| scanner.tree.version(it).is_some()) {
+                self.leave(&path);
+            }
+            self.stays.insert(head.display().to_string(), "and its branch belong to another worktree".into());
+            found_any = true;
+        }
+        found_any
     }
 }

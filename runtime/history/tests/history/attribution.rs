@@ -77,3 +77,18 @@ fn undo_does_not_bring_back_a_control_file_that_a_job_planted() {
     stage.call("rm .mcp.json");
     assert!(stage.refused(Selection::Last).contains(".mcp.json is obeyed by the host"));
 }
+
+#[test]
+fn a_call_that_went_on_after_its_undo_is_the_next_to_be_undone() {
+    let mut stage = Stage::new("");
+    stage.call("touch earlier");
+    let step = stage.begin();
+    stage.host("touch first");
+    stage.undo(Selection::Last);
+    stage.host("touch second");
+    stage.end(step);
+    stage.undo(Selection::Last);
+    assert_eq!(stage.host("ls"), "earlier");
+    stage.undo(Selection::Last);
+    assert_eq!(stage.host("ls"), "");
+}

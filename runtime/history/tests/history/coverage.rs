@@ -95,3 +95,69 @@ fn a_restart_finds_what_changed_in_folders_that_had_long_been_still() {
     stage.undo(Selection::Last);
     assert_eq!(stage.picture(), mine);
 }
+
+#[test]
+fn what_a_folder_held_while_it_was_left_out_or_closed_is_not_deleted() {
+    let mut stage = Stage::new("mkdir build docs; touch build.gradle build/app.jar docs/a; chmod 644 docs");
+    stage.call("rm build.gradle; touch build; chmod 755 docs");
+    stage.undo(Selection::Last);
+    assert_eq!(
+        stage.host("stat -c %a docs; chmod 755 docs; ls build.gradle build/* docs/*"),
+        "644\nbuild.gradle\nbuild/app.jar\ndocs/a"
+    );
+}
+
+#[test]
+fn a_left_out_folder_is_renamed_back_from_a_name_that_is_covered() {
+    let mut stage = Stage::new("mkdir -p node_modules/x; touch node_modules/x/f");
+    let before = stage.picture();
+    stage.call("mv node_modules node_modules.bak");
+    assert_eq!(stage.undo(Selection::Last).notes, [""; 0]);
+    assert_eq!((stage.picture(), stage.log().len()), (before, 2));
+}
+
+#[test]
+fn a_new_folder_is_not_taken_for_the_deleted_one_whose_number_it_got() {
+    for name in [".next", "source"] {
+        let mut stage = Stage::new("mkdir node_modules; sleep 0.02");
+        let step = stage.begin();
+        stage.host(&format!("rmdir node_modules; mkdir {name}"));
+        assert_eq!(stage.end(step).lost, ["node_modules/"]);
+        stage.undo(Selection::Last);
+        assert!(!stage.workspace.join("node_modules").exists());
+    }
+}
+
+#[test]
+fn a_file_that_a_large_one_replaced_comes_back() {
+    let mut stage = Stage::new("echo small > data");
+    stage.configure(Settings { max_file_bytes: 100, ..Settings::default() });
+    stage.host("seq 1000 > large");
+    let before = stage.picture();
+    stage.call("mv large data");
+    assert_eq!(stage.undo(Selection::Last).notes, [""; 0]);
+    assert_eq!(stage.picture(), before);
+}
+
+#[test]
+fn a_folder_that_an_undo_brought_back_stays_kept() {
+    let mut stage = Stage::new("mkdir build; echo work > build/release.sh");
+    stage.call("touch build.gradle");
+    for _ in 0..2 {
+        stage.call("rm -r build");
+        stage.undo(Selection::Last);
+        assert_eq!(stage.host("cat build/release.sh"), "work");
+    }
+}
+
+/// A hard link stands in for a file system that ignores letter case.
+#[test]
+fn a_file_is_not_deleted_under_its_name_in_other_letter_case() {
+    let mut stage = Stage::new("touch Foo.js");
+    stage.call("ln Foo.js foo.js; touch FOO.js");
+    assert_eq!(
+        stage.undo(Selection::Last).notes,
+        ["not undone: foo.js is an earlier name in other letter case"]
+    );
+    assert_eq!(stage.host("LC_ALL=C ls"), "Foo.js\nfoo.js");
+}

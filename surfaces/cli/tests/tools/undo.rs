@@ -189,3 +189,30 @@ fn a_full_disk_loses_nothing() {
     let expected = "broke off at \"f2\": No space left\nf1: OK\nf1\nfiller\nrefused\n";
     assert_eq!(fixture.in_namespaces(script), expected);
 }
+
+#[test]
+fn a_commit_in_another_worktree_is_not_undone_with_the_command_that_ran_meanwhile() {
+    for (here, there) in [("project", "linked"), ("linked", "project")] {
+        let main = Fixture::new();
+        main.host(&format!("{REPOSITORY}; git worktree add -q ../linked"));
+        let seen = main.host(&format!(
+            "cd ~/{here}; trap '$REALM down > /dev/null' EXIT
+             $REALM exec -- sh -c 'git branch mine; touch waits; until [ -e go ]; do sleep 0.01; done' &
+             until [ -e waits ]; do sleep 0.01; done
+             (cd ~/{there}; echo theirs > g; git add g; git commit -qm theirs); touch go; wait
+             $REALM undo > /dev/null; test ! -e waits; git branch --list mine
+             cd ~/{there}; git fsck --no-dangling; git status --porcelain; git show HEAD:g"
+        ));
+        assert_eq!(seen, "theirs\n");
+    }
+}
+
+#[test]
+fn what_the_host_mounts_in_the_workspace_is_no_calls_work() {
+    let log = Fixture::named("a project").in_namespaces(
+        "mkdir data ~/other; touch ~/other/kept; seq 200 | xargs touch; $REALM exec -- true; mount --bind ~/other data
+         $REALM exec -- touch a; $REALM undo > /dev/null; test -e data/kept; $REALM log",
+    );
+    let (kept, call) = (log.find("added   data/kept").unwrap(), log.rfind("touch a").unwrap());
+    assert!(kept < call, "{log}");
+}
