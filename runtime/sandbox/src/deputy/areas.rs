@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use crate::Layout;
+use rustix::fs::Stat;
+
 use crate::egress::RESOLVER_SETTINGS;
 use crate::view::{SOCKET_FOLDER, Source, resolve_existing};
+use crate::{Layout, handle};
 
 /// Everyone's. A command may add an entry, and use what commands added.
 pub(super) const SHARED_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -27,7 +30,11 @@ pub(super) enum Area {
     Processes,
 }
 
-pub(crate) struct Areas(HashMap<OsString, Area>);
+pub(crate) struct Areas {
+    by_top: HashMap<OsString, Area>,
+    /// The folders that a guard watches. Held open, so that no other gets their numbers.
+    guarded: HashMap<OsString, Option<(OwnedFd, Stat)>>,
+}
 
 impl Areas {
     pub fn of(layout: &Layout, mounts: &BTreeMap<PathBuf, Source>) -> Self {
@@ -69,17 +76,34 @@ impl Areas {
             }
         }
         SHARED_FOLDERS.iter().for_each(|folder| add(&resolve_existing(Path::new(folder)), Area::Shared));
-        Self(areas)
+        let hold = |top: &Path| {
+            let folder = handle::open(top).ok()?;
+            rustix::fs::fstat(&folder).ok().map(|status| (folder, status))
+        };
+        let guarded = mounts.iter().filter_map(|(at, source)| match source {
+            Source::Workspace(top) => Some(top),
+            Source::Granted { is_folder: true, .. } => Some(at),
+            _ => None,
+        });
+        Self { by_top: areas, guarded: guarded.map(|top| (top.into(), hold(top))).collect() }
+    }
+
+    /// Whether the host has put another folder at an area's top. Nothing in there is covered yet.
+    pub(super) fn is_replaced(&self, top: &Path) -> bool {
+        let is_there = |(_, held): &(OwnedFd, Stat)| {
+            rustix::fs::stat(top).is_ok_and(|it| (it.st_dev, it.st_ino) == (held.st_dev, held.st_ino))
+        };
+        self.guarded.get(top.as_os_str()).is_some_and(|held| !held.as_ref().is_some_and(is_there))
     }
 
     /// The innermost area at or above a path, with its top.
     pub(super) fn around<'a>(&self, path: &'a Path) -> Option<(&'a Path, &Area)> {
-        path.ancestors().find_map(|top| Some((top, self.0.get(top.as_os_str())?)))
+        path.ancestors().find_map(|top| Some((top, self.by_top.get(top.as_os_str())?)))
     }
 
     /// The entries of a folder that lead to an area.
     pub(super) fn names_in<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a std::ffi::OsStr> {
-        self.0.keys().filter_map(move |top| Path::new(top).strip_prefix(folder).ok()?.iter().next())
+        self.by_top.keys().filter_map(move |top| Path::new(top).strip_prefix(folder).ok()?.iter().next())
     }
 
     /// For Landlock, where there is no deputy: each top, and whether it is writable.
@@ -89,7 +113,7 @@ impl Areas {
             Area::ReadOnly | Area::Cache(_) | Area::Processes => Some((top.clone(), false)),
             _ => None,
         };
-        self.0.iter().filter_map(rule).collect()
+        self.by_top.iter().filter_map(rule).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The guard's covers, kept in a table where they cannot be mounts.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -31,6 +31,13 @@ impl Covers {
         if folders.is_empty() {
             table.remove(&name);
         }
+    }
+
+    pub fn forget_folders(&self, deleted: &HashSet<Identity>) {
+        self.table().retain(|_, folders| {
+            folders.retain(|folder, _| !deleted.contains(folder));
+            !folders.is_empty()
+        });
     }
 
     pub fn get(&self, (folder, name): &Slot) -> Option<Cover> {

@@ -42,7 +42,7 @@ impl Passed {
 pub(super) enum Reading {
     Itself,
     Instead(PathBuf),
-    /// A folder on the way to what is shown, which must not list anything else.
+    /// A folder that is hidden or on the way to what is shown, and must list nothing else.
     Outline,
 }
 
@@ -84,10 +84,12 @@ impl Deputy {
                 Ok(Reading::Itself)
             }
             _ if is_device => Err(Errno::ACCESS),
+            Some((top, _)) if state.areas.is_replaced(top) => Err(Errno::NOENT),
             Some((_, Area::Writable | Area::ReadOnly | Area::Cache(_))) => match self.covers.over(&node.path)
             {
                 Cover::None | Cover::ReadOnly => Ok(Reading::Itself),
                 Cover::StandIn(file) => Ok(Reading::Instead(file)),
+                Cover::Hidden if node.kind() == FileType::Directory => Ok(Reading::Outline),
                 Cover::Hidden => Err(Errno::ACCESS),
             },
             Some((_, Area::Copy(file))) => Ok(Reading::Instead(file.clone())),
@@ -111,6 +113,7 @@ impl Deputy {
             return Ok((node, PathBuf::new()));
         }
         let top = match state.areas.around(&node.path) {
+            Some((top, _)) if state.areas.is_replaced(top) => return Err(Errno::NOENT),
             Some((top, Area::Writable)) => match self.covers.over(&node.path) {
                 Cover::None => top,
                 Cover::Hidden => return Err(Errno::ACCESS),

@@ -77,7 +77,9 @@ impl Guard {
 
     pub(super) fn distrust(&mut self, path: &Path) {
         if let Some(slot) = self.root.slot(path) {
-            self.found.trusted.remove(&slot);
+            if self.found.trusted.remove(&slot) {
+                self.drop_cover(path);
+            }
             self.found.git_slots.remove(&slot);
         }
     }
@@ -87,6 +89,11 @@ impl Guard {
         self.found.trusted.retain(|(folder, _)| !deleted.contains(folder));
         self.found.git_slots.retain(|(folder, _)| !deleted.contains(folder));
         self.found.own_repositories.retain(|folder| !deleted.contains(folder));
+        self.root
+            .table
+            .iter()
+            .filter(|_| !deleted.is_empty())
+            .for_each(|table| table.forget_folders(&deleted));
     }
 
     fn points_inside(&mut self, round: &Round<'_>, gitfile: &Path) -> bool {

@@ -66,6 +66,13 @@ impl Guard {
             .filter(|_| self.root.table.is_some() || !path.ancestors().skip(1).any(is_lifted))
     }
 
+    /// For an entry that is gone, or is now of a kind that needs no cover. A mount has gone with the old one.
+    pub(super) fn drop_cover(&mut self, path: &Path) {
+        if let Some(table) = self.root.table.as_ref().filter(|_| !self.found.sealed.contains(path)) {
+            self.root.slot(path).into_iter().for_each(|slot| table.set(slot, Cover::None));
+        }
+    }
+
     /// Leaves a cover that hides, which is read-only as well.
     pub(super) fn want_at_least_read_only(&mut self, path: &Path) {
         let folder = self.root.slot(path).map(|(folder, _)| folder);

@@ -1,5 +1,6 @@
 //! Hides credential-shaped files, unless commands know their content anyway.
 
+use std::fs::Metadata;
 use std::path::Path;
 
 use super::memory::Role;
@@ -22,10 +23,14 @@ impl Guard {
         let (name, linked) = (path.file_name().unwrap_or_default(), is_linked.then_some(Suspect::LINKED));
         self.found.secrets.remove(path);
         self.tree.watch_content(&self.root, path);
-        let Some(file) = self.root.metadata(path) else { return };
-        let suspect =
-            if file.is_dir() { Suspect::of_folder(name) } else { Suspect::of_file(name).or(linked) };
-        let Some(suspect) = suspect else { return };
+        let file = self.root.metadata(path);
+        let suspect = file.as_ref().and_then(|file| {
+            if file.is_dir() { Suspect::of_folder(name) } else { Suspect::of_file(name).or(linked) }
+        });
+        if (suspect.is_none() || file.as_ref().is_some_and(Metadata::is_symlink)) && !self.is_trusted(path) {
+            self.drop_cover(path);
+        }
+        let Some((file, suspect)) = file.zip(suspect) else { return };
         let was_hidden = round.memory.hidden.contains(&identity(&file));
         // Asked after the file was seen, since a command may have made it a moment ago.
         let is_claimed = |((folder, _), name): Slot| round.ledger.is_claimed(&(folder, name));

@@ -115,7 +115,17 @@ fn attach_all(root: BorrowedFd<'_>, mounts: &[Mount], trees: Vec<Option<OwnedFd>
         }
         let tree = tree.ok_or(io::ErrorKind::NotFound)?;
         let is_folder = FileType::from_raw_mode(rustix::fs::fstat(&tree)?.st_mode).is_dir();
-        tree::attach(tree, point::make(parent.as_fd(), name, is_folder)?.as_fd())
+        let attach =
+            || tree::attach(tree.try_clone()?, point::make(parent.as_fd(), name, is_folder)?.as_fd());
+        match attach() {
+            // Nothing can be mounted on a folder that the host has deleted, and it holds nothing to cover.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                rustix::process::fchdir(&parent)?;
+                rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW)?;
+                attach()
+            }
+            attached => attached,
+        }
     };
     std::iter::zip(mounts, trees).try_for_each(|((at, source), tree)| {
         attach(Path::new(at), source, tree).map_err(|error| failed(at, &error))

@@ -1,4 +1,4 @@
-//! Commands that change names faster than the guard looks at them.
+//! Names that commands and the host change faster than the guard looks at them.
 
 use crate::support::{Fixture, eventually};
 
@@ -135,4 +135,38 @@ time.sleep(0.05)
 for turn in range(300):
     open(f"out{turn}/.env").close()"#;
     in_both_tiers(|fixture| python(fixture, program));
+}
+
+#[test]
+fn a_granted_folder_that_the_host_makes_anew_shows_only_once_it_is_guarded() {
+    in_both_tiers(|fixture| {
+        let seen = fixture.host(
+            r#"mkdir ~/other; $REALM allow write ~/other > /dev/null; try="cat $HOME/other/*env $HOME/other/.env
+                 touch $HOME/other/.git/hooks/a; true"
+               $REALM exec -- sh -c "touch waits; until [ -e go ]; do sleep 0.01; done; $try" &
+               until [ -e waits ]; do sleep 0.01; done
+               rmdir ~/other; git init -q ~/other; echo K=private > ~/other/.env; echo plain > ~/other/no-env; touch go; wait
+               echo next; $REALM exec -- sh -c "$try"; test ! -e ~/other/.git/hooks/a"#,
+        );
+        assert_eq!(seen, "next\nplain\n");
+    });
+}
+
+#[test]
+fn a_cover_goes_with_its_file() {
+    in_both_tiers(|fixture| {
+        fixture.host(
+            "mkdir a b c; echo K=private | tee a/.env > b/.env; echo 'gitdir: /elsewhere' > c/.git; $REALM exec -- true
+             rm a/.env b/.env c/.git; mkdir a/.env; ln -s /dev/null b/.env; git init -q c",
+        );
+        fixture.exec("set -e; touch a/.env/python c/f; rm b/.env; git -C c add f").succeeded();
+    });
+}
+
+#[test]
+fn a_hidden_folder_is_empty_to_a_search() {
+    in_both_tiers(|fixture| {
+        fixture.host("mkdir -p .aws/deep; echo private > .aws/deep/config");
+        assert_eq!(fixture.exec("find . && ! grep -r private . 2>&1").succeeded(), ".\n./.aws\n");
+    });
 }
