@@ -1,6 +1,6 @@
 //! Takes a checkpoint before and after each call, and writes down who changed what.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -187,12 +187,11 @@ impl History {
         let (_, batches) = self.found.remove(&step).unwrap_or((Instant::now(), Vec::new()));
         let batches: Vec<_> = batches.iter().map(Arc::as_ref).collect();
         let changes = net_changes(&batches);
-        let left_out_id =
-            |version: Option<Version>| version.filter(|it| it.left_out.is_some()).map(|it| it.id);
-        let present: HashSet<_> = changes.iter().filter_map(|change| left_out_id(change.after)).collect();
-        let lost = changes
-            .iter()
-            .filter(|change| left_out_id(change.before).is_some_and(|id| !present.contains(&id)));
+        let left_out = |version: Option<Version>| version.filter(|it| it.left_out.is_some());
+        let present: HashMap<_, _> =
+            changes.iter().filter_map(|it| left_out(it.after)).map(|it| (it.id, it)).collect();
+        let is_lost = |before: Version| !present.get(&before.id).is_some_and(|it| it.is_the_same_as(&before));
+        let lost = changes.iter().filter(|change| left_out(change.before).is_some_and(is_lost));
         let lost = lost.map(Change::name).collect();
         Ok(Ended { left_out: left_out_of(&changes, &batches).into_keys().collect(), lost, changes })
     }

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::fs::{Access, AtFlags, FileType, Mode, OFlags, RawDir, Stat, StatxFlags};
+use rustix::fs::{Access, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Errno;
 
 use crate::coverage::{Globs, Guarded, is_rebuildable};
@@ -17,7 +17,7 @@ use crate::roots::Roots;
 use crate::scan::{Reach, Task};
 use crate::store::Store;
 use crate::tree::{self, Name, Node, Stamp, Tree, as_path};
-use crate::version::{Id, LeftOut, Version};
+use crate::version::{LeftOut, Version};
 use crate::watch::Watcher;
 
 /// With one more name, a longer path could not be opened.
@@ -143,10 +143,9 @@ impl Looker<'_> {
                     kept => kept.map_err(|_| LeftOut::Unreadable),
                 },
             };
-        let version = kept.unwrap_or_else(|reason| Version {
-            id: left_out_id(entry, stat, stamp, is_named),
-            left_out: Some(reason),
-            ..Version::bare(stat.st_mode)
+        let version = kept.unwrap_or_else(|reason| {
+            let born = if is_folder(stat) { self.roots.birth_time(entry.parent, entry.name) } else { 0 };
+            Version::left_out(stat.st_mode, stamp.content, born, reason)
         });
         let version = match entry.old {
             Some(old) if are_the_same(self.store, entry.path, Some(old.version), Some(version)) => {
@@ -164,7 +163,9 @@ impl Looker<'_> {
         } else if !is_folder(stat) {
             (stat.st_size as u64 > self.max_file_bytes && !git::is_inside(entry.path))
                 .then_some(LeftOut::TooLarge)
-        } else if entry.path.as_os_str().len() > MAX_FOLDER_PATH_BYTES || is_closed_and_unknown(entry, stat) {
+        } else if entry.path.as_os_str().len() > MAX_FOLDER_PATH_BYTES
+            || is_closed_and_unknown(entry, stat) && !self.restored.contains(entry.path)
+        {
             Some(LeftOut::Unreadable)
         } else {
             // A folder that is kept stays so, or a command could plant a mark and then delete it for good.
@@ -216,23 +217,6 @@ pub fn are_the_same(store: &Store, path: &Path, one: Option<Version>, other: Opt
     one == other
         || git::is_index(path)
             && content(one).zip(content(other)).is_some_and(|(one, other)| git::stage_the_same(&one, &other))
-}
-
-fn left_out_id(entry: &Entry<'_>, stat: &Stat, stamp: Stamp, is_named: bool) -> Id {
-    // Overlayfs gives a folder a new birth time at the first write beneath it.
-    let untouched = entry.old.filter(|it| !is_named && it.stamp.content == stamp.content);
-    let known = untouched.map(|it| it.version).filter(|it| it.left_out.is_some()).map(|it| it.id);
-    known
-        .or_else(|| is_folder(stat).then(|| left_out_folder_id(entry.parent, entry.name))?)
-        .unwrap_or_else(|| Id::of(&stamp.content.to_le_bytes()))
-}
-
-/// With its birth time, since a deleted folder's number goes to the next one made. An empty name is `parent` itself.
-pub fn left_out_folder_id(parent: BorrowedFd<'_>, name: &Path) -> Option<Id> {
-    let how = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH;
-    let found = rustix::fs::statx(parent, name, how, StatxFlags::INO | StatxFlags::BTIME).ok()?;
-    let parts = [found.stx_ino, found.stx_btime.tv_sec as u64, found.stx_btime.tv_nsec.into()];
-    Some(Id::of(parts.map(u64::to_le_bytes).as_flattened()))
 }
 
 /// Otherwise all that it holds would count as added by the call that opens it.

@@ -1,10 +1,10 @@
 //! The folders that checkpoints cover. Commands can write them, so every path is opened beneath a handle.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxFlags, makedev};
 use rustix::io::Errno;
 
 use crate::tree::Stamp;
@@ -69,6 +69,17 @@ impl Roots {
     pub fn time_of_names(&self, folder: &OwnedFd) -> u64 {
         let exact = rustix::fs::fstat(folder).ok().filter(|it| Some(it.st_dev) == self.exact_device);
         exact.map_or(0, |stat| Stamp::new(&stat).changed)
+    }
+
+    /// In nanoseconds. Zero where it may not last: overlayfs renews a folder's at the first write beneath it.
+    pub fn birth_time(&self, parent: BorrowedFd<'_>, name: &Path) -> u64 {
+        let how = AtFlags::SYMLINK_NOFOLLOW | AtFlags::EMPTY_PATH;
+        let found = rustix::fs::statx(parent, name, how, StatxFlags::BTIME).ok();
+        let lasting =
+            found.filter(|it| Some(makedev(it.stx_dev_major, it.stx_dev_minor)) == self.exact_device);
+        lasting.map_or(0, |it| {
+            (it.stx_btime.tv_sec as u64).wrapping_mul(1_000_000_000).wrapping_add(it.stx_btime.tv_nsec.into())
+        })
     }
 
     fn find(&self, path: &Path) -> Option<&(PathBuf, OwnedFd)> {

@@ -45,6 +45,7 @@ impl fmt::Display for LeftOut {
 pub struct Version {
     /// The type and the permissions, as in `st_mode`.
     pub(crate) mode: u32,
+    /// For a left-out folder its birth time, or zero, since a deleted folder's number goes to the next one made.
     pub(crate) size: u64,
     /// Of a file's content or a link's target. What is left out has one that follows it through a rename.
     pub(crate) id: Id,
@@ -58,6 +59,11 @@ pub struct Version {
 impl Version {
     pub(crate) fn bare(mode: u32) -> Self {
         Self { mode, size: 0, id: Id::default(), left_out: None, is_unjudged: false, is_linked: false }
+    }
+
+    /// `number` follows the entry through a rename.
+    pub(crate) fn left_out(mode: u32, number: u64, born: u64, reason: LeftOut) -> Self {
+        Self { id: Id::of(&number.to_le_bytes()), size: born, left_out: Some(reason), ..Self::bare(mode) }
     }
 
     pub(crate) fn kind(&self) -> FileType {
@@ -82,8 +88,13 @@ impl Version {
     }
 
     pub(crate) fn differs_at_most_in_mode(&self, other: &Self) -> bool {
-        (self.kind(), self.size, self.id, self.left_out)
-            == (other.kind(), other.size, other.id, other.left_out)
+        (self.kind(), self.left_out) == (other.kind(), other.left_out) && self.is_the_same_as(other)
+    }
+
+    /// The same content, or the same left-out entry under any name.
+    pub(crate) fn is_the_same_as(&self, other: &Self) -> bool {
+        let is_unknown = |it: &Self| it.left_out.is_some() && it.size == 0;
+        self.id == other.id && (self.size == other.size || is_unknown(self) || is_unknown(other))
     }
 }
 

@@ -94,11 +94,17 @@ impl Applier<'_> {
             }
         }
         for (to, from) in &plan.moves {
+            plan.actions.get(to).into_iter().try_for_each(|in_the_way| at(to, self.put(to, *in_the_way)))?;
             at(from, self.rename(from, to))?;
         }
         // What comes back goes in before anything is removed, and git's objects before what refers to them.
-        let mut files: Vec<_> =
-            plan.actions.iter().filter(|(_, it)| !is_folder(it.now) && !is_folder(it.wanted)).collect();
+        let mut files: Vec<_> = plan
+            .actions
+            .iter()
+            .filter(|(path, it)| {
+                !is_folder(it.now) && !is_folder(it.wanted) && !plan.moves.contains_key(*path)
+            })
+            .collect();
         files.sort_by_cached_key(|(path, action)| {
             (action.wanted.is_none(), crate::git::is_object(path) == action.wanted.is_none())
         });

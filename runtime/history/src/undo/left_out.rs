@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 
 use super::plan::{Action, Plan};
-use crate::look::left_out_folder_id;
 use crate::scan::Scanner;
-use crate::version::{Change, Id, Version};
+use crate::version::{Change, Id, LeftOut, Version};
 
 type Folded<'a> = BTreeMap<&'a Path, (Change, bool)>;
 
@@ -17,26 +16,49 @@ fn is_left_out_folder(version: Option<Version>) -> bool {
     version.is_some_and(|it| it.is_folder() && it.left_out.is_some())
 }
 
-/// Where the steps have put what was left out. A folder may be covered under its new name.
-pub(super) fn whereabouts<'a>(scanner: &Scanner, folded: &'a Folded<'_>) -> HashMap<Id, &'a Path> {
-    let nets = || folded.values().map(|(net, _)| net);
-    let has_lost_folder = nets().any(|net| is_left_out_folder(net.before));
-    let id_of = |net: &Change| match net.after.filter(|it| scanner.tree.version(&net.path) == Some(*it))? {
-        Version { left_out: Some(_), id, .. } => Some(id),
-        after if has_lost_folder && after.is_folder() && net.before.is_none() => {
-            let folder = scanner.roots.open_beneath(&net.path, OFlags::PATH).ok()?;
-            left_out_folder_id(folder.as_fd(), Path::new(""))
-        }
-        _ => None,
-    };
-    nets().filter_map(|net| Some((id_of(net)?, net.path.as_path()))).collect()
+/// The folder at a path, as it would be known if it were left out.
+fn as_left_out(scanner: &Scanner, path: &Path) -> Option<Version> {
+    let node = scanner.tree.node(path).filter(|it| it.version.is_folder())?;
+    let folder = scanner.roots.open_beneath(path, OFlags::PATH).ok()?;
+    let born = scanner.roots.birth_time(folder.as_fd(), Path::new(""));
+    Some(Version::left_out(node.version.mode, node.stamp.content, born, LeftOut::Rebuildable))
+}
+
+/// Where the steps have put what was left out.
+pub(super) struct Whereabouts<'a>(HashMap<Id, (Version, &'a Path)>);
+
+impl<'a> Whereabouts<'a> {
+    pub fn new(scanner: &Scanner, folded: &'a Folded<'_>) -> Self {
+        let nets = || folded.values().map(|(net, _)| net);
+        let has_lost_folder = nets().any(|net| is_left_out_folder(net.before));
+        let found =
+            |net: &Change| match net.after.filter(|it| scanner.tree.version(&net.path) == Some(*it))? {
+                after if after.left_out.is_some() => Some(after),
+                // A folder may be covered under its new name. With no birth time it cannot be told from a new one.
+                _ if has_lost_folder && net.before.is_none() => {
+                    as_left_out(scanner, &net.path).filter(|it| it.size != 0)
+                }
+                _ => None,
+            };
+        Self(nets().filter_map(|net| found(net).map(|it| (it.id, (it, net.path.as_path())))).collect())
+    }
+
+    pub fn of(&self, entry: Version) -> Option<&'a Path> {
+        let (found, path) = self.0.get(&entry.id).filter(|_| entry.left_out.is_some())?;
+        found.is_the_same_as(&entry).then_some(path)
+    }
 }
 
 impl Plan {
     /// What a left-out folder held was not added by the step in which it came to be covered.
     pub(super) fn spare_left_out(&mut self, scanner: &Scanner, folded: &Folded<'_>) {
         for (net, _) in folded.values().filter(|(net, _)| is_left_out_folder(net.before)) {
-            self.leave_beneath(&net.path);
+            if as_left_out(scanner, &net.path)
+                .zip(net.before)
+                .is_some_and(|(now, it)| now.is_the_same_as(&it))
+            {
+                self.leave_beneath(&net.path);
+            }
         }
         for (to, from) in self.moves.clone() {
             let carried = self.leave_beneath(&from);

@@ -48,7 +48,7 @@ impl History {
             Ok(steps) => steps,
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let plan = self.plan_by_present_contents(&timeline, &steps, guarded)?;
+        let plan = self.plan_by_present_contents(&timeline, &steps, undo.force, guarded)?;
         let what = match undo.steps {
             Selection::Since(first) => format!("undo since {first}"),
             Selection::LastUndo => format!("redo {}", numbers(redone(&timeline, &steps))),
@@ -87,6 +87,7 @@ impl History {
         &mut self,
         timeline: &Timeline,
         steps: &BTreeSet<u64>,
+        is_forced: bool,
         guarded: &dyn Guarded,
     ) -> io::Result<Plan> {
         let mut unread: Vec<_> =
@@ -100,7 +101,7 @@ impl History {
                 read.insert(path);
             }
             self.checkpoint(guarded)?;
-            let plan = Plan::new(self, timeline, steps, guarded);
+            let plan = Plan::new(self, timeline, steps, is_forced, guarded);
             unread = plan.paths().filter(|path| !read.contains(*path)).map(Path::to_owned).collect();
             if unread.is_empty() {
                 return Ok(plan);

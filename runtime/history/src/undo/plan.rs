@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use realm_core::{Reverted, UndoChange, UndoReply};
 
-use super::{Undo, left_out, redone};
+use super::left_out::Whereabouts;
+use super::{Undo, redone};
 use crate::coverage::Guarded;
 use crate::git;
 use crate::history::History;
@@ -15,7 +16,7 @@ use crate::report::{MAX_LISTED, describe, list, numbers};
 use crate::scan::Scanner;
 use crate::timeline::{DONE, Selection, Step, Timeline, fold};
 use crate::tree::as_path;
-use crate::version::{Change, Id, LeftOut, Version};
+use crate::version::{Change, LeftOut, Version};
 
 const MAX_CHANGES_LISTED: usize = 10_000;
 const NEW_FOLDER_MODE: u32 = 0o040_755;
@@ -26,7 +27,7 @@ pub struct Action {
     pub wanted: Option<Version>,
 }
 
-/// It is the plan of a forced undo. Without force, any conflict stops all of it.
+/// Without force, any conflict stops all of it.
 #[derive(Default)]
 pub struct Plan {
     pub actions: BTreeMap<PathBuf, Action>,
@@ -42,17 +43,23 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(history: &History, timeline: &Timeline, steps: &BTreeSet<u64>, guarded: &dyn Guarded) -> Self {
+    pub fn new(
+        history: &History,
+        timeline: &Timeline,
+        steps: &BTreeSet<u64>,
+        is_forced: bool,
+        guarded: &dyn Guarded,
+    ) -> Self {
         let (scanner, mut plan) = (&history.scanner, Self::default());
         let batches = timeline.batches_of(steps);
         let folded = fold(&batches);
-        let movable = left_out::whereabouts(scanner, &folded);
+        let movable = Whereabouts::new(scanner, &folded);
         for (net, is_interleaved) in folded.values() {
             plan.revert(scanner, net, *is_interleaved, &movable);
         }
         plan.spare_left_out(scanner, &folded);
         plan.spare_namesakes(scanner);
-        plan.keep_repositories_whole(scanner, &batches, &timeline.batches_beside(steps));
+        plan.keep_repositories_whole(scanner, &batches, &timeline.batches_beside(steps), is_forced);
         for path in
             Vec::from_iter(plan.actions.iter().filter(|it| it.1.wanted.is_some()).map(|it| it.0.clone()))
         {
@@ -79,13 +86,7 @@ impl Plan {
         plan
     }
 
-    fn revert(
-        &mut self,
-        scanner: &Scanner,
-        net: &Change,
-        is_interleaved: bool,
-        movable: &HashMap<Id, &Path>,
-    ) {
+    fn revert(&mut self, scanner: &Scanner, net: &Change, is_interleaved: bool, movable: &Whereabouts<'_>) {
         let Change { path, before, after } = net;
         let now = scanner.tree.version(path);
         let same =
@@ -103,13 +104,14 @@ impl Plan {
         if !is_as_left {
             self.conflicts.insert(path.clone(), "has changed since".into());
         }
-        let source =
-            before.filter(|it| it.left_out.is_some() && now.is_none()).and_then(|it| movable.get(&it.id));
+        let has_room = now.is_none_or(|it| it.has_content());
+        let source = before.filter(|_| has_room).and_then(|it| movable.of(it));
         let unrestorable = before.and_then(|it| it.left_out);
         let unkept =
             now.and_then(|it| it.left_out.filter(|why| *why != LeftOut::Unreadable || it.is_folder()));
         if let Some(from) = source {
             self.moves.insert(path.clone(), from.to_path_buf());
+            self.actions.extend(now.map(|_| (path.clone(), Action { now, wanted: None })));
         } else if let Some(why) = unrestorable.or(unkept) {
             let alike = now
                 .zip(*before)

@@ -13,11 +13,14 @@ use crate::timeline::net_changes;
 use crate::tree::as_path;
 use crate::version::{Change, Version};
 
-/// What git changes in a worktree's own folder when someone stages, commits or switches there.
-const WORKTREE_FILES: [&str; 3] = ["HEAD", "index", "logs/HEAD"];
-
 impl Plan {
-    pub(super) fn keep_repositories_whole(&mut self, scanner: &Scanner, own: &[&Batch], beside: &[&Batch]) {
+    pub(super) fn keep_repositories_whole(
+        &mut self,
+        scanner: &Scanner,
+        own: &[&Batch],
+        beside: &[&Batch],
+        is_forced: bool,
+    ) {
         let repository_of = |path: &Path| match path.is_absolute() {
             true => scanner.roots.root_of(path).map(Path::to_owned),
             false => path.ancestors().filter(|it| it.ends_with(".git")).last().map(Path::to_owned),
@@ -29,7 +32,7 @@ impl Plan {
             return;
         }
         let mut moved_on = reverted.clone();
-        moved_on.retain(|repository| self.spare_other_worktrees(scanner, repository));
+        moved_on.retain(|repository| !is_forced && self.spare_other_worktrees(scanner, repository));
         for Change { path, before, after } in net_changes(beside) {
             let Some(repository) = repository_of(&path).filter(|it| reverted.contains(it)) else { continue };
             if self.actions.get(&repository).is_some_and(|action| action.wanted.is_none()) {
@@ -60,27 +63,35 @@ impl Plan {
             let content = scanner.store.content(&version?).ok()?;
             Some(PathBuf::from(OsStr::from_bytes(content.trim_ascii_end())))
         };
+        let own = line(scanner.tree.version(Path::new(".git")));
         let is_outside = |folder: &PathBuf| {
             let gitfile = line(scanner.tree.version(&folder.join("gitdir")));
             gitfile.is_some_and(|it| it.is_absolute() && !it.starts_with(&scanner.roots.workspace))
+                && own.as_ref().is_none_or(|it| it.file_name() != folder.file_name())
         };
         let linked = repository.join("worktrees");
         let linked = scanner.tree.entries(&linked).iter().map(|(name, _)| linked.join(as_path(name)));
         let main = repository.is_absolute().then(|| repository.to_owned());
         let mut found_any = false;
         for folder in linked.filter(is_outside).chain(main) {
-            let (head, own_files) = (folder.join("HEAD"), WORKTREE_FILES.map(|name| folder.join(name)));
-            let is_edit = |path| self.actions.get(path).is_some_and(|it| it.now.and(it.wanted).is_some());
-            if !own_files.iter().any(is_edit) {
+            let [head, index, log] = ["HEAD", "index", "logs/HEAD"].map(|name| folder.join(name));
+            let edit = |path| self.actions.get(path).and_then(|it| it.now.zip(it.wanted));
+            let branch = |head| Some(line(head)?.to_str()?.strip_prefix("ref: ")?.to_owned());
+            let former = branch(edit(&head).map(|(_, wanted)| wanted));
+            // Renaming a branch reaches into every worktree that is on it.
+            let is_renamed = (former.iter().filter_map(|it| self.actions.get(&repository.join(it))))
+                .any(|it| it.now.is_none());
+            let was_used =
+                edit(&index).is_some() || edit(&log).is_some_and(|(now, wanted)| now.size > wanted.size);
+            if is_renamed || !was_used {
                 continue;
             }
-            let heads = [scanner.tree.version(&head), self.actions.get(&head).and_then(|it| it.wanted)];
-            let branches = heads
-                .into_iter()
-                .filter_map(|it| line(it)?.to_str()?.strip_prefix("ref: ").map(str::to_owned));
+            let branches = branch(scanner.tree.version(&head)).into_iter().chain(former);
             let branches = branches.flat_map(|it| [repository.join("logs").join(&it), repository.join(it)]);
             // What is gone comes back, as after `git gc`, whose packed references are undone too.
-            for path in branches.chain(own_files).filter(|it| scanner.tree.version(it).is_some()) {
+            for path in
+                branches.chain([head.clone(), index, log]).filter(|it| scanner.tree.version(it).is_some())
+            {
                 self.leave(&path);
             }
             self.stays.insert(head.display().to_string(), "and its branch belong to another worktree".into());

@@ -135,8 +135,11 @@ fn a_file_that_a_large_one_replaced_comes_back() {
     stage.host("seq 1000 > large");
     let before = stage.picture();
     stage.call("mv large data");
+    let after = stage.picture();
     assert_eq!(stage.undo(Selection::Last).notes, [""; 0]);
     assert_eq!(stage.picture(), before);
+    stage.undo(Selection::LastUndo);
+    assert_eq!(stage.picture(), after);
 }
 
 #[test]
@@ -160,4 +163,22 @@ fn a_file_is_not_deleted_under_its_name_in_other_letter_case() {
         ["not undone: foo.js is an earlier name in other letter case"]
     );
     assert_eq!(stage.host("LC_ALL=C ls"), "Foo.js\nfoo.js");
+}
+
+#[test]
+fn what_a_call_put_in_a_left_out_folders_place_is_deleted() {
+    let mut stage = Stage::new("mkdir env; touch env/pyvenv.cfg; sleep 0.02");
+    stage.call("rm -r env; mkdir env; touch env/prod.yml");
+    stage.undo(Selection::Last);
+    assert_eq!(stage.host("ls env"), "");
+}
+
+#[test]
+fn walking_back_passes_a_closed_folder_that_an_undo_restored() {
+    let mut stage = Stage::new("mkdir d; echo a > d/f");
+    stage.call("chmod 000 d");
+    stage.call("chmod 755 d; rm -r d");
+    stage.undo(Selection::Last);
+    stage.undo(Selection::Last);
+    assert_eq!(stage.host("cat d/f"), "a");
 }

@@ -216,3 +216,22 @@ fn what_the_host_mounts_in_the_workspace_is_no_calls_work() {
     let (kept, call) = (log.find("added   data/kept").unwrap(), log.rfind("touch a").unwrap());
     assert!(kept < call, "{log}");
 }
+
+#[test]
+fn a_worktrees_own_work_is_undone_also_where_it_reaches_others_or_the_worktree_has_moved() {
+    let main = Fixture::new();
+    main.host(&format!(
+        "{REPOSITORY}; git worktree add -q ../linked; mv ../linked ../moved; ln -s moved ../linked"
+    ));
+    let state = "git for-each-ref; git -C ~/project branch --show-current; git -C ~/project reflog";
+    for work in [
+        "echo two > f; git commit -qam two",
+        "git branch -m main trunk",
+        "git reflog expire --expire=now --all",
+    ] {
+        main.host(&format!(
+            "cd ~/linked; trap '$REALM down' EXIT; before=$({state})
+             $REALM exec -- sh -ec '{work}'; $REALM undo; test \"$before\" = \"$({state})\""
+        ));
+    }
+}
