@@ -1,11 +1,11 @@
 //! Handles on files and folders, which stay with the file whatever becomes of its name.
 
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 pub use realm_core::os_path::path_of;
-use rustix::fs::{Mode, OFlags, ResolveFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags};
 use rustix::io::Errno;
 
 pub(crate) fn open(path: impl rustix::path::Arg) -> io::Result<OwnedFd> {
@@ -32,4 +32,9 @@ pub(crate) fn open_beneath(
 /// Whether [`open_beneath`] failed since a name on the way is missing, or is no folder.
 pub(crate) fn is_gone(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
+}
+
+pub(crate) fn is_mount_root(entry: impl AsFd) -> bool {
+    rustix::fs::statx(entry, "", AtFlags::EMPTY_PATH, StatxFlags::empty())
+        .is_ok_and(|it| it.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
 }

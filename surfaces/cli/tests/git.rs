@@ -299,3 +299,21 @@ fn a_hooks_path_of_the_users_does_not_vouch_for_a_new_repositorys_hooks() {
     fixture.exec("git init -q new; touch new/.git/hooks/pre-commit").succeeded();
     assert!(!fixture.exists("new/.git/hooks/pre-commit"));
 }
+
+#[test]
+fn a_commit_right_after_a_switch_keeps_the_branchs_version_of_a_tracked_secret() {
+    let fixture = repository();
+    fixture.host(
+        "echo K=1 > .env; git add .env; git commit -qm one; git checkout -qb other; echo K=2 > .env; git commit -qam two
+         git checkout -q -; echo K=private > .env",
+    );
+    fixture.exec("git checkout -q other; echo more >> a; git commit -qam work").succeeded();
+    assert_eq!(fixture.host("git show other:.env"), "K=2\n");
+}
+
+#[test]
+fn what_the_user_comes_to_ignore_is_ignored_beside_the_secrets() {
+    let fixture = repository();
+    fixture.host("echo K=private > .env; $REALM exec -- true; mkdir -p ~/.config/git; echo notes > ~/.config/git/ignore; touch notes");
+    assert_eq!(quietly(&fixture, "git status --porcelain"), "");
+}

@@ -156,3 +156,41 @@ fn opening_a_protected_folder_leaves_the_secret_in_it_hidden() {
     fixture.host("mkdir .claude; echo K=private > .claude/.env; $REALM up; $REALM allow write .claude");
     assert_eq!(fixture.exec("cat .claude/.env; touch .claude/new; ls .claude").stdout, "new\n");
 }
+
+#[test]
+fn a_granted_folder_cannot_be_moved_out_of_a_revocations_way() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir -p ~/p/q/lib ~/r/lib; touch ~/{p/q,r}/lib/f; $REALM allow write ~/p/q/lib; $REALM up; $REALM allow write ~/r/lib");
+    fixture.exec("mv ~/p/q ~/q; mv ~/p ~/p2; mv ~/r ~/r2; touch ~/p/a; ln ~/p/a ~/b").succeeded();
+    fixture.host("$REALM revoke write ~/p/q/lib; $REALM revoke write ~/r/lib");
+    assert_eq!(fixture.exec("find ~ /run -name f").succeeded(), "");
+}
+
+#[test]
+fn a_grant_within_another_follows_what_the_host_does_to_its_folder() {
+    let fixture = Fixture::new();
+    fixture.host("mkdir -p ~/d/out; $REALM allow read ~/d; $REALM allow write ~/d/out");
+    let writable = "cd ~/d; for it in *; do touch $it/f && echo $it; done 2> /dev/null; true";
+    for (on_the_host, expected) in [
+        ("true", "out\n"),
+        ("mv ~/d/out ~/d/old; mkdir ~/d/out", "out\n"),
+        ("rm -r ~/d/out", ""),
+        ("mkdir ~/d/out", "out\n"),
+        ("$REALM allow write ~/d", "old\nout\n"),
+        ("$REALM revoke write ~/d", "out\n"),
+    ] {
+        fixture.host(on_the_host);
+        assert_eq!(fixture.exec(writable).succeeded(), expected, "{on_the_host}");
+    }
+}
+
+#[test]
+fn a_grant_keeps_to_its_path_when_a_folder_far_above_is_replaced() {
+    let fixture = Fixture::new();
+    fixture.host(
+        "mkdir -p ~/a/b/c/out; $REALM allow write ~/a/b/c/out; $REALM exec -- true; $REALM exec -- true",
+    );
+    fixture.host("mv ~/a/b ~/a/backup; mkdir -p ~/a/b/c/out");
+    fixture.exec("touch ~/a/b/c/out/f").succeeded();
+    assert_eq!(fixture.host("cd ~/a; find . -name f"), "./b/c/out/f\n");
+}

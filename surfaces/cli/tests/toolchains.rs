@@ -172,3 +172,28 @@ fn a_cache_is_writable_where_the_state_folder_cannot_carry_an_overlay() {
     );
     assert_eq!(seen, "host\nrealm\nlater\nhost\n0\n");
 }
+
+#[test]
+fn a_link_on_the_way_to_a_toolchain_can_be_turned() {
+    let fixture = Fixture::new();
+    let seen = fixture.host(
+        "for v in 1 2; do mkdir -p ~/tc/v$v/bin; printf '#!/bin/sh\necho %s' $v > ~/tc/v$v/bin/tool; done
+         chmod +x ~/tc/*/bin/tool; ln -s v1 ~/tc/current; PATH=~/tc/current/bin:$PATH
+         $REALM exec -- tool; $REALM exec -- tool; ln -sfn v2 ~/tc/current; $REALM exec -- tool",
+    );
+    assert_eq!(seen, "1\n1\n2\n");
+}
+
+#[test]
+fn settings_and_caches_go_when_the_host_deletes_them() {
+    for policy in ["", "namespaces = false"] {
+        let fixture = Fixture::new();
+        fixture.set_policy(policy);
+        fixture.host("git config --global user.name Old; mkdir -p ~/.cargo/registry; $REALM exec -- true");
+        fixture.host("rm -r ~/.gitconfig ~/.cargo/registry");
+        assert_eq!(
+            fixture.exec("git config user.name; cd ~/.cargo/registry; mkdir z; ls").succeeded(),
+            "z\n"
+        );
+    }
+}

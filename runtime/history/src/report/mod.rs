@@ -33,9 +33,14 @@ pub(crate) fn describe(changes: &[Change]) -> Vec<UndoChange> {
     let removed = changes.iter().filter(|it| it.after.is_none());
     let mut sources: HashMap<_, _> =
         removed.filter_map(|it| Some((it.before.filter(is_telling)?.id, *it))).collect();
+    let mut source_of = |added: crate::Version| {
+        sources
+            .remove(&added.id)
+            .filter(|it| it.before.is_some_and(|it| it.is_the_same_as(&added)))
+            .map(|it| &it.path)
+    };
     let added = changes.iter().filter(|it| it.before.is_none());
-    let renames: HashMap<_, _> =
-        added.filter_map(|it| Some((&sources.remove(&it.after?.id)?.path, *it))).collect();
+    let renames: HashMap<_, _> = added.filter_map(|it| Some((source_of(it.after?)?, *it))).collect();
     let targets: std::collections::HashSet<_> = renames.values().map(|it| &it.path).collect();
     let line = |change: &str, path: String| UndoChange { change: change.into(), path };
     let mut lines = Vec::new();

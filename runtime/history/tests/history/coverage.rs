@@ -123,6 +123,7 @@ fn a_new_folder_is_not_taken_for_the_deleted_one_whose_number_it_got() {
         let step = stage.begin();
         stage.host(&format!("rmdir node_modules; mkdir {name}"));
         assert_eq!(stage.end(step).lost, ["node_modules/"]);
+        assert!(stage.changes_of(step).contains(&"deleted node_modules/".into()));
         stage.undo(Selection::Last);
         assert!(!stage.workspace.join("node_modules").exists());
     }

@@ -23,6 +23,9 @@ use crate::policy::credentials::Suspect;
 use crate::policy::{control, is_in_packages};
 use crate::{guard, handle, sys};
 
+/// Git makes it before it compares files with the index.
+pub(crate) const INDEX_LOCK: &str = "index.lock";
+
 pub(crate) enum Act {
     Create(Spot),
     /// Opens for writing what may be there already.
@@ -153,7 +156,7 @@ pub(crate) fn notice(call: &libc::seccomp_notif, ledger: &Ledger) -> Option<Act>
 
 fn needs_a_word(act: &Act, thread: i32) -> bool {
     let is_control = |name: &std::ffi::OsStr| {
-        control::is_candidate(name) || control::GIT_ENTRIES.iter().any(|it| name == *it)
+        control::is_candidate(name) || control::GIT_ENTRIES.iter().any(|it| name == *it) || name == INDEX_LOCK
     };
     match act {
         Act::Write(spot) if spot.may_be_linked_to_a_cache(thread) => true,

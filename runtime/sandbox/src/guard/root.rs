@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags, StatxAttributes, StatxFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use crate::deputy::covers::Covers;
@@ -207,13 +207,11 @@ impl Root {
             };
         }
         let seen = self.inside(path)?;
-        let status = rustix::fs::statx(&seen, "", AtFlags::EMPTY_PATH, StatxFlags::empty()).ok()?;
         let is_read_only = || {
             rustix::fs::fstatvfs(&seen)
                 .is_ok_and(|it| it.f_flag.contains(rustix::fs::StatVfsMountFlags::RDONLY))
         };
-        (status.stx_attributes.contains(StatxAttributes::MOUNT_ROOT) && is_read_only())
-            .then(|| seen.metadata().ok())?
+        (handle::is_mount_root(&seen) && is_read_only()).then(|| seen.metadata().ok())?
     }
 
     /// Whether commands surely find the entry itself.

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 use rustix::io::Errno;
-use rustix::mount::UnmountFlags;
 use serde::{Deserialize, Serialize};
 
 use super::tree::{self, READ_ONLY};
@@ -49,10 +48,7 @@ fn make(root: BorrowedFd<'_>, path: &Path, order: &Order) -> io::Result<()> {
     if folder_identity(&parent)? != order.folder {
         return Err(Errno::NOENT.into());
     }
-    if order.lifts {
-        rustix::process::fchdir(&parent)?;
-        while rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW).is_ok() {}
-    }
+    while order.lifts && tree::detach(parent.as_fd(), name).is_ok() {}
     let open = || handle::open_beneath(parent.as_fd(), Path::new(name), OFlags::PATH).map(File::from);
     let mount = match &order.cover {
         Cover::None => return Ok(()),

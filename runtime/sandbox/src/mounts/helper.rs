@@ -9,12 +9,12 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::process::Stdio;
 
-use rustix::mount::{MountFlags, UnmountFlags};
+use rustix::mount::MountFlags;
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 use serde::{Deserialize, Serialize};
 
 use super::cover::{self, Order};
-use super::{Mount, attach_all, detach_all, point, remount_root};
+use super::{Mount, attach_all, detach_all, point, remount_root, tree};
 use crate::setup_error::During;
 use crate::{AsyncChannel, Channel, SetupError, Step, sys};
 
@@ -90,19 +90,13 @@ fn carry_out(
     let (trees, caches) = detach_all(&fresh)?;
     join(&namespaces.mount, LinkNameSpaceType::Mount)?;
     remount_root(MountFlags::empty()).during(Step::Mount)?;
-    let attached = stale
-        .iter()
-        .try_for_each(|at| unmount(folder, Path::new(at)))
-        .during(Step::Mount)
-        .and_then(|()| attach_all(folder, &fresh, trees));
+    stale.iter().for_each(|at| unmount(folder, Path::new(at)));
+    let attached = attach_all(folder, &fresh, trees);
     remount_root(MountFlags::RDONLY).during(Step::Mount)?;
     attached.map(|()| caches)
 }
 
-fn unmount(root: BorrowedFd<'_>, at: &Path) -> io::Result<()> {
-    let (parent, name) = point::make_parent(root, at)?;
-    rustix::process::fchdir(parent)?;
+fn unmount(root: BorrowedFd<'_>, at: &Path) {
     // It fails if the host has deleted the mount point, which took the mount with it.
-    let _ = rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW);
-    Ok(())
+    let _ = point::make_parent(root, at).and_then(|(parent, name)| tree::detach(parent.as_fd(), name));
 }

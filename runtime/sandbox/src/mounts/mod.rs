@@ -2,6 +2,7 @@
 
 pub mod cover;
 pub mod helper;
+mod pin;
 pub mod point;
 mod tree;
 
@@ -28,7 +29,11 @@ pub(crate) fn prepare_sources(mounts: &[Mount]) -> io::Result<()> {
     let make_folder = |path: &Path| DirBuilder::new().recursive(true).mode(0o700).create(path);
     for (_, source) in mounts {
         match source {
-            Source::Own(folder) => make_folder(folder)?,
+            Source::Own(folder) => {
+                make_folder(folder)?;
+                // Copying a read-only folder's content into it gives it that folder's mode.
+                std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
+            }
             Source::Cache { own, .. } => {
                 ["upper", "work"].iter().try_for_each(|name| make_folder(&own.join(name)))?;
                 // A volatile overlay leaves a mark that forbids the next mount, in folders that it has closed.
@@ -109,6 +114,9 @@ fn detach_all(mounts: &[Mount]) -> Result<(Vec<Option<OwnedFd>>, Vec<OwnedFd>), 
 /// The second half, done in the sandbox's mount namespace.
 fn attach_all(root: BorrowedFd<'_>, mounts: &[Mount], trees: Vec<Option<OwnedFd>>) -> Result<(), SetupError> {
     let attach = |at: &Path, source: &Source, tree: Option<OwnedFd>| -> io::Result<()> {
+        if matches!(source, Source::Granted { .. }) {
+            pin::folders_above(root, at)?;
+        }
         let (parent, name) = point::make_parent(root, at)?;
         if let Source::Link(target) = source {
             return point::make_link(parent.as_fd(), name, target);
@@ -120,9 +128,7 @@ fn attach_all(root: BorrowedFd<'_>, mounts: &[Mount], trees: Vec<Option<OwnedFd>
         match attach() {
             // Nothing can be mounted on a folder that the host has deleted, and it holds nothing to cover.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                rustix::process::fchdir(&parent)?;
-                rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW)?;
-                attach()
+                tree::detach(parent.as_fd(), name).and_then(|()| attach())
             }
             attached => attached,
         }

@@ -1,10 +1,11 @@
 //! Trees of mounts that are not attached anywhere yet.
 
+use std::ffi::OsStr;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
-use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags};
+use rustix::mount::{FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags};
 
 use crate::view::Source;
 use crate::{handle, sys};
@@ -60,6 +61,12 @@ pub(super) fn clone_of(from: BorrowedFd<'_>, flags: MountAttrFlags) -> io::Resul
 pub(super) fn attach(tree: OwnedFd, point: BorrowedFd<'_>) -> io::Result<()> {
     let flags = MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH | MoveMountFlags::MOVE_MOUNT_T_EMPTY_PATH;
     Ok(rustix::mount::move_mount(tree, "", point, "", flags)?)
+}
+
+/// Takes off the topmost mount at a name. It changes the working folder.
+pub(super) fn detach(folder: BorrowedFd<'_>, name: &OsStr) -> io::Result<()> {
+    rustix::process::fchdir(folder)?;
+    Ok(rustix::mount::unmount(name, UnmountFlags::DETACH | UnmountFlags::NOFOLLOW)?)
 }
 
 /// The host's cache below, the realm's own changes above. `volatile` spares a flush of the whole disk at the end.

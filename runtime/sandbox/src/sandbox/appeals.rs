@@ -8,7 +8,7 @@ use tokio::task::spawn_local;
 use super::Sandbox;
 use super::protection::Protection;
 use crate::broker::ledger::Finished;
-use crate::broker::{Act, Appeal};
+use crate::broker::{Act, Appeal, INDEX_LOCK};
 
 impl Sandbox {
     async fn hear(self: Rc<Self>, mut appeal: Appeal) -> Option<()> {
@@ -24,6 +24,11 @@ impl Sandbox {
             | Act::Remove { spot, .. } => spot,
         };
         let absolute = spot.resolve(thread)?;
+        if absolute.ends_with(INDEX_LOCK) {
+            // A tracked secret must show the version that the git before this one left in the index.
+            self.settle(false).await.ok();
+            return None;
+        }
         let Protection { guards, shared, .. } = &mut *self.protection.lock().await;
         let guard = guards
             .iter_mut()

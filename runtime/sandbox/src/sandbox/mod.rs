@@ -5,6 +5,7 @@ mod fallback;
 mod inquiry;
 mod launch;
 mod protection;
+mod remount;
 mod running;
 mod shown;
 mod supervisor;

@@ -37,6 +37,7 @@ pub(super) struct Protection {
     /// Of the latest client, for running git.
     env: Environment,
     ignore_patterns: String,
+    ignore_file: Vec<u8>,
 }
 
 /// What a [`Round`] borrows.
@@ -88,8 +89,8 @@ impl Protection {
             writable_roots: Vec::new(),
             hooks_path: None,
         };
-        let (guards, watchers, env, ignore_patterns) = Default::default();
-        Self { enforcer, shown, guards, watchers, shared, saved, env, ignore_patterns }
+        let (guards, watchers, env, ignore_patterns, ignore_file) = Default::default();
+        Self { enforcer, shown, guards, watchers, shared, saved, env, ignore_patterns, ignore_file }
     }
 
     /// Does for one command what its mounts would.
@@ -120,12 +121,19 @@ impl Protection {
             let own = self.guards.iter().map(Guard::own_ignore_patterns).collect::<Vec<_>>().join(&b'\n');
             patterns = format!("{}\n{patterns}", String::from_utf8_lossy(&own));
         }
-        if patterns != self.ignore_patterns {
-            std::fs::write(
-                layout.git_ignore(),
-                [&self.shown.ignored_by_user()[..], b"\n", patterns.as_bytes()].concat(),
-            )?;
-            self.ignore_patterns = patterns;
+        self.ignore_patterns = patterns;
+        self.write_ignore_file()
+    }
+
+    /// It takes the place of the user's, which may have changed.
+    fn write_ignore_file(&mut self) -> io::Result<()> {
+        if self.ignore_patterns.is_empty() && self.ignore_file.is_empty() {
+            return Ok(());
+        }
+        let content = [&self.shown.ignored_by_user()[..], b"\n", self.ignore_patterns.as_bytes()].concat();
+        if content != self.ignore_file {
+            std::fs::write(self.shared.layout.git_ignore(), &content)?;
+            self.ignore_file = content;
         }
         Ok(())
     }
@@ -196,6 +204,7 @@ impl Sandbox {
         if protection.env != *env {
             protection.env = env.clone();
         }
+        protection.write_ignore_file()?;
         self.settle_with(&mut protection, self.awaited.get() == 0).await
     }
 

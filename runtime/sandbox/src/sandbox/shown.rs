@@ -9,13 +9,14 @@ use std::sync::Arc;
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::io::Errno;
 
+use super::remount::{self, is_granted};
 use crate::deputy::{Deputy, areas::Areas, covers::Covers, furnish};
 use crate::mounts::helper::{self, Namespaces, Task};
 use crate::mounts::{self, Mount};
 use crate::policy::environment::Environment;
 use crate::policy::grants::Grants;
 use crate::setup_error::During;
-use crate::view::{SOCKET_FOLDER, Source};
+use crate::view::Source;
 use crate::{Layout, SetupError, Step, View};
 
 const CHANGES: WatchFlags = WatchFlags::CREATE
@@ -120,7 +121,11 @@ impl Shown {
             at.ancestors().any(|above| self.view.mounts().get(above).is_some_and(|it| is_granted(above, it)))
         };
         self.mounted.retain(|at, source| {
-            !is_granted(at, source) && !is_opened(at) && !matches!(source, Source::Hidden { .. })
+            let is_deleted = matches!(source, Source::Settings { .. }) && !at.exists();
+            !is_granted(at, source)
+                && !is_opened(at)
+                && !matches!(source, Source::Hidden { .. })
+                && !is_deleted
         });
         self.mounted.extend(self.view.mounts().clone());
         deputy.inspect(|deputy| deputy.set_areas(Areas::of(&self.layout, &self.mounted)));
@@ -134,13 +139,14 @@ impl Shown {
         namespaces: &Namespaces,
         root: BorrowedFd<'_>,
     ) -> Result<Vec<OsString>, SetupError> {
-        let (stale, fresh) = self.changes();
+        let (stale, fresh) = remount::changes(&self.mounted, &self.view);
         let places = fresh.iter().map(|(at, _)| at.clone()).collect();
-        if !fresh.is_empty() {
+        if !fresh.is_empty() || !stale.is_empty() {
             mounts::prepare_sources(&fresh).during(Step::StateFolder)?;
-            self.caches
-                .extend(helper::run(namespaces, &Task::Mount { stale, fresh: fresh.clone() }, root).await?);
-            self.mounted.retain(|at, _| !fresh.iter().any(|(above, _)| at.starts_with(above)));
+            let task = Task::Mount { stale: stale.clone(), fresh: fresh.clone() };
+            self.caches.extend(helper::run(namespaces, &task, root).await?);
+            let replaced = || stale.iter().chain(fresh.iter().map(|(at, _)| at));
+            self.mounted.retain(|at, _| !replaced().any(|above| at.starts_with(above)));
             self.mounted.extend(fresh.into_iter().map(|(at, source)| (at.into(), source)));
         }
         Ok(places)
@@ -162,32 +168,6 @@ impl Shown {
         self.view.ignored_by_user()
     }
 
-    /// What to unmount, and what to mount. Another client's toolchains stay. A guarded folder is only ever covered,
-    /// since unmounting it would lift its covers for a process that is still in there.
-    fn changes(&self) -> (Vec<OsString>, Vec<Mount>) {
-        let mut wanted = self.view.mounts().clone();
-        for (at, source) in &self.mounted {
-            if is_granted(at, source) && !matches!(source, Source::Hidden { .. }) {
-                let is_folder = matches!(source, Source::Granted { is_folder: true, .. });
-                let is_above_others = wanted.keys().any(|other| other.starts_with(at));
-                wanted
-                    .entry(at.clone())
-                    .or_insert_with(|| self.view.after_revocation(at, is_folder, is_above_others));
-            }
-        }
-        let changed: Vec<_> = wanted
-            .iter()
-            .filter(|(at, source)| self.mounted.get(*at) != Some(source))
-            .map(|(at, _)| at)
-            .collect();
-        // A new mount covers those beneath it, so they are made again.
-        let fresh = wanted.iter().filter(|(at, _)| changed.iter().any(|above| at.starts_with(above)));
-        let stale = changed.iter().filter(|at| {
-            self.mounted.get(**at).is_some_and(|it| !matches!(it, Source::Granted { is_folder: true, .. }))
-        });
-        (stale.map(|at| at.into()).collect(), fresh.map(|(at, source)| (at.into(), source.clone())).collect())
-    }
-
     /// Watches each probed folder, or the nearest one above it that exists. Tells whether any watch is new.
     fn watch(&mut self) -> bool {
         let known = self.watches.len();
@@ -199,6 +179,16 @@ impl Shown {
                 _ => self.inotify = None,
             }
         }
+        // A folder or a link on the way can be moved or replaced too.
+        let on_the_way: BTreeSet<_> = self.view.probed().iter().flat_map(|it| it.ancestors()).collect();
+        if let Some(inotify) = &self.inotify {
+            let how = WatchFlags::MOVE_SELF
+                | WatchFlags::DELETE_SELF
+                | WatchFlags::DONT_FOLLOW
+                | WatchFlags::MASK_ADD;
+            self.watches
+                .extend(on_the_way.into_iter().flat_map(|entry| inotify::add_watch(inotify, entry, how)));
+        }
         self.watches.len() > known
     }
 
@@ -207,8 +197,4 @@ impl Shown {
         std::iter::repeat_with(|| rustix::io::read(inotify, &mut [0; 4096])).take_while(Result::is_ok).count()
             > 0
     }
-}
-
-fn is_granted(at: &std::path::Path, source: &Source) -> bool {
-    matches!(source, Source::Granted { .. } | Source::Device) || at.starts_with(SOCKET_FOLDER)
 }

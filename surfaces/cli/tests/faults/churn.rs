@@ -144,7 +144,7 @@ fn a_granted_folder_that_the_host_makes_anew_shows_only_once_it_is_guarded() {
             r#"mkdir ~/other; $REALM allow write ~/other > /dev/null; try="cat $HOME/other/*env $HOME/other/.env
                  touch $HOME/other/.git/hooks/a; true"
                $REALM exec -- sh -c "touch waits; until [ -e go ]; do sleep 0.01; done; $try" &
-               until [ -e waits ]; do sleep 0.01; done
+               until [ -e waits ]; do kill -0 $!; sleep 0.01; done
                rmdir ~/other; git init -q ~/other; echo K=private > ~/other/.env; echo plain > ~/other/no-env; touch go; wait
                echo next; $REALM exec -- sh -c "$try"; test ! -e ~/other/.git/hooks/a"#,
         );

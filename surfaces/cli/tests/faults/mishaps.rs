@@ -168,3 +168,10 @@ fn a_reader_that_has_left_is_no_cause_for_a_message() {
         assert_eq!((ran.status, ran.stderr.as_str()), (141, ""));
     }
 }
+
+#[test]
+fn a_command_that_closes_the_realms_own_folders_does_not_stop_the_next_start() {
+    let fixture = Fixture::new();
+    fixture.host("$REALM exec -- chmod 555 /tmp /var/tmp ~; $REALM down");
+    assert_eq!(fixture.exec("stat -c %a /tmp /var/tmp ~").succeeded(), "700\n".repeat(3));
+}

@@ -198,7 +198,7 @@ fn a_commit_in_another_worktree_is_not_undone_with_the_command_that_ran_meanwhil
         let seen = main.host(&format!(
             "cd ~/{here}; trap '$REALM down > /dev/null' EXIT
              $REALM exec -- sh -c 'git branch mine; touch waits; until [ -e go ]; do sleep 0.01; done' &
-             until [ -e waits ]; do sleep 0.01; done
+             until [ -e waits ]; do kill -0 $!; sleep 0.01; done
              (cd ~/{there}; echo theirs > g; git add g; git commit -qm theirs); touch go; wait
              $REALM undo > /dev/null; test ! -e waits; git branch --list mine
              cd ~/{there}; git fsck --no-dangling; git status --porcelain; git show HEAD:g"
