@@ -194,3 +194,25 @@ fn a_grant_keeps_to_its_path_when_a_folder_far_above_is_replaced() {
     fixture.exec("touch ~/a/b/c/out/f").succeeded();
     assert_eq!(fixture.host("cd ~/a; find . -name f"), "./b/c/out/f\n");
 }
+
+#[test]
+fn a_grant_within_another_can_lie_beside_a_mount_of_the_hosts() {
+    let seen = Fixture::new().in_namespaces(
+        "mkdir -p ~/p/volume; mount -t tmpfs none ~/p/volume; git init -q ~/p/main; echo K=private > ~/p/.env
+         git -C ~/p/main -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m one
+         git -C ~/p/main worktree add -q $PWD; $REALM allow write ~/p > /dev/null
+         $REALM exec -- sh -c 'cat $0/.env; ls $0' ~/p",
+    );
+    assert_eq!(seen, "main\nvolume\n");
+}
+
+#[test]
+fn a_running_command_stays_guarded_when_a_granted_folder_beside_the_workspace_goes() {
+    let seen = Fixture::named("p/project").host(
+        "mkdir ../out; { $REALM allow read ~/p; $REALM allow write ~/p/out; } > /dev/null
+         $REALM exec -- sh -c 'touch waits; until [ -e go ]; do sleep 0.01; done; cat .env; echo done' &
+         until [ -e waits ]; do kill -0 $!; sleep 0.01; done
+         rmdir ../out; $REALM exec -- true; echo K=private > .env; $REALM exec -- touch go; wait",
+    );
+    assert_eq!(seen, "done\n");
+}

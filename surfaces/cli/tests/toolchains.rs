@@ -197,3 +197,12 @@ fn settings_and_caches_go_when_the_host_deletes_them() {
         );
     }
 }
+
+#[test]
+fn a_client_with_other_folders_leaves_the_default_settings_of_the_first() {
+    let fixture = Fixture::new();
+    let show = "$REALM exec -- cat ~/.config/uv/uv.toml";
+    let first = fixture.host(show);
+    fixture.host("mkdir -p ~/other ~/.config/realm; ln -s ~/.config/realm ~/other; for turn in 1 2 3; do $REALM exec -- true; $REALM exec -- true; XDG_CONFIG_HOME=~/other $REALM exec -- true; done");
+    assert!(first.contains("link-mode") && fixture.host(show) == first, "{first}");
+}

@@ -121,6 +121,12 @@ impl Guard {
         self.root.inner.as_fd()
     }
 
+    /// Whether the host has moved, deleted or replaced the folder.
+    pub fn has_left(&self) -> bool {
+        let own = self.root.metadata(Path::new("")).map(|it| identity(&it));
+        self.path().metadata().ok().map(|it| identity(&it)) != own
+    }
+
     pub fn events(&self) -> Option<BorrowedFd<'_>> {
         self.tree.events()
     }

@@ -9,14 +9,16 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 use std::process::Stdio;
 
+use rustix::fs::OFlags;
+use rustix::io::Errno;
 use rustix::mount::MountFlags;
 use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space};
 use serde::{Deserialize, Serialize};
 
 use super::cover::{self, Order};
-use super::{Mount, attach_all, detach_all, point, remount_root, tree};
+use super::{Mount, attach_all, detach_all, remount_root, tree};
 use crate::setup_error::During;
-use crate::{AsyncChannel, Channel, SetupError, Step, sys};
+use crate::{AsyncChannel, Channel, SetupError, Step, handle, sys};
 
 /// The argument on which the program that holds a sandbox must call [`run_mount_helper`].
 pub const HELPER_ARGUMENT: &str = "__mount";
@@ -34,6 +36,8 @@ pub(crate) enum Task {
         fresh: Vec<Mount>,
     },
     Cover(Vec<(OsString, Order)>),
+    /// Hides the folder itself, wherever it is by now.
+    Hide,
 }
 
 /// `folder` is what the paths of covers are relative to, as the sandbox has it.
@@ -80,6 +84,16 @@ fn carry_out(
     join(&namespaces.user, LinkNameSpaceType::User)?;
     let (stale, fresh) = match task {
         Task::Mount { stale, fresh } => (stale, fresh),
+        Task::Hide => {
+            join(&namespaces.mount, LinkNameSpaceType::Mount)?;
+            return match tree::hidden(true).and_then(|empty| tree::attach(empty, folder)) {
+                // Its mount has gone with the host's folder.
+                Err(error) if matches!(Errno::from_io_error(&error), Some(Errno::NOENT | Errno::INVAL)) => {
+                    Ok(Vec::new())
+                }
+                hidden => hidden.during(Step::Mount).map(|()| Vec::new()),
+            };
+        }
         Task::Cover(covers) => {
             join(&namespaces.mount, LinkNameSpaceType::Mount)?;
             return cover::make_all(folder, &covers).during(Step::Mount).map(|()| Vec::new());
@@ -90,13 +104,14 @@ fn carry_out(
     let (trees, caches) = detach_all(&fresh)?;
     join(&namespaces.mount, LinkNameSpaceType::Mount)?;
     remount_root(MountFlags::empty()).during(Step::Mount)?;
-    stale.iter().for_each(|at| unmount(folder, Path::new(at)));
+    stale.iter().for_each(|at| _ = unmount(folder, Path::new(at)));
     let attached = attach_all(folder, &fresh, trees);
     remount_root(MountFlags::RDONLY).during(Step::Mount)?;
     attached.map(|()| caches)
 }
 
-fn unmount(root: BorrowedFd<'_>, at: &Path) {
-    // It fails if the host has deleted the mount point, which took the mount with it.
-    let _ = point::make_parent(root, at).and_then(|(parent, name)| tree::detach(parent.as_fd(), name));
+/// It fails if the host has deleted the mount point, which took the mount with it.
+fn unmount(root: BorrowedFd<'_>, at: &Path) -> Option<()> {
+    let (parent, name) = at.strip_prefix("/").ok()?.parent().zip(at.file_name())?;
+    tree::detach(handle::open_beneath(root, parent, OFlags::PATH).ok()?.as_fd(), name).ok()
 }

@@ -9,6 +9,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::path::Path;
 
 use rustix::fs::{Mode, StatVfsMountFlags};
+use rustix::io::Errno;
 use rustix::mount::OpenTreeFlags;
 
 use super::point;
@@ -38,14 +39,18 @@ fn pin(root: BorrowedFd<'_>, parent: BorrowedFd<'_>, name: &OsStr) -> io::Result
     let pins = || {
         point::make_parent(root, Path::new(PINS)).and_then(|(run, name)| point::make(run.as_fd(), name, true))
     };
+    let how =
+        OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_EMPTY_PATH;
+    let second = match rustix::mount::open_tree(parent, "", how) {
+        // It holds a mount of the host's, so it is a granted folder itself, and nothing can be moved out of it.
+        Err(Errno::INVAL) => return Ok(()),
+        cloned => cloned?,
+    };
     // The second view of the parent has no covers, so it lies in a folder that no command can enter.
     let (closed, _) = tree::new_filesystem("tmpfs", &[("mode", "0")], PLAIN)?;
     rustix::fs::mkdirat(&closed, "parent", Mode::empty())?;
     sys::restrict_tree(closed.as_fd(), READ_ONLY)?;
     tree::attach(closed.try_clone()?, pins()?.as_fd())?;
-    let how =
-        OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC | OpenTreeFlags::AT_EMPTY_PATH;
-    let second = rustix::mount::open_tree(parent, "", how)?;
     tree::attach(second.try_clone()?, point::make(closed.as_fd(), "parent".as_ref(), true)?.as_fd())?;
     tree::attach(tree::hidden(true)?, point::make(second.as_fd(), name, true)?.as_fd())?;
     // A search of all files would stop at the closed folder.

@@ -176,9 +176,18 @@ impl Sandbox {
             shown.refresh(env, &grants, enforcer, self.root.as_fd()).await.map_err(io::Error::other)?;
         shared.hooks_path = shown.hooks_path();
         let wanted = shown.guarded();
-        guards.retain(|guard| {
-            wanted.contains_key(guard.path()) && !remounted.iter().any(|at| at == guard.path())
-        });
+        let is_obsolete = |guard: &mut Guard| {
+            !wanted.contains_key(guard.path()) || remounted.iter().any(|at| at == guard.path())
+        };
+        for guard in Vec::from_iter(guards.extract_if(.., is_obsolete)) {
+            // A mount moves with the host's folder that it lies on, and so out of reach of its path.
+            if let Enforcer::Mounts(namespaces) = enforcer
+                && guard.has_left()
+                && shown.reveals_parent_of(guard.path())
+            {
+                helper::run(namespaces, &Task::Hide, guard.inner()).await.map_err(io::Error::other)?;
+            }
+        }
         if guards.len() != wanted.len() || grants != shared.grants {
             for (path, is_writable) in wanted {
                 if !guards.iter().any(|guard| guard.path() == path) {

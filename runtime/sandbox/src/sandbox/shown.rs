@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, OwnedFd};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
@@ -48,6 +48,8 @@ pub(super) struct Shown {
     view: View,
     guarded: BTreeMap<PathBuf, bool>,
     mounted: BTreeMap<PathBuf, Source>,
+    /// Mounted settings and caches that the host has too. Realm makes up some others.
+    of_host: BTreeSet<PathBuf>,
     /// Without it, as past the user's limit of watches, the host is looked at before every command.
     inotify: Option<OwnedFd>,
     watches: BTreeSet<i32>,
@@ -62,6 +64,7 @@ impl Shown {
             layout: layout.clone(),
             mounted: view.mounts().clone(),
             guarded: view.guarded(),
+            of_host: BTreeSet::new(),
             inotify: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok(),
             watches: BTreeSet::new(),
             current: HashSet::new(),
@@ -69,6 +72,7 @@ impl Shown {
             view,
         };
         shown.watch();
+        shown.take_deleted();
         if View::discover(layout, env, &shown.grants).mounts() == &shown.mounted {
             shown.current.insert(env.clone());
         }
@@ -97,10 +101,11 @@ impl Shown {
         self.view = View::discover(&self.layout, env, grants);
         // What changed just before a new watch began is found by looking once more.
         let was_watched = !self.watch();
+        let deleted = self.take_deleted();
         let places = match enforcer {
-            Enforcer::Mounts(namespaces) => self.remount(namespaces, root).await?,
+            Enforcer::Mounts(namespaces) => self.remount(namespaces, root, deleted).await?,
             Enforcer::Tables { deputy, mirrors, .. } => {
-                self.relink(deputy.as_deref(), mirrors).during(Step::StateFolder)?
+                self.relink(deputy.as_deref(), mirrors, &deleted).during(Step::StateFolder)?
             }
         };
         (self.grants, self.guarded) = (grants.clone(), self.view.guarded());
@@ -108,11 +113,23 @@ impl Shown {
         Ok(places)
     }
 
+    /// The settings and caches that the host has deleted since the last time.
+    fn take_deleted(&mut self) -> Vec<PathBuf> {
+        let mounts = self.view.mounts();
+        let deleted =
+            self.of_host.extract_if(.., |at| !at.exists()).filter(|at| !mounts.contains_key(at)).collect();
+        let copies =
+            mounts.iter().filter(|(_, it)| matches!(it, Source::Settings { .. } | Source::Cache { .. }));
+        self.of_host.extend(copies.map(|(at, _)| at).filter(|at| at.exists()).cloned());
+        deleted
+    }
+
     /// Another client's toolchains stay.
     fn relink(
         &mut self,
         deputy: Option<&Deputy>,
         mirrors: &mut furnish::Mirrors,
+        deleted: &[PathBuf],
     ) -> std::io::Result<Vec<OsString>> {
         let changed = self.view.mounts().iter().filter(|(at, source)| self.mounted.get(*at) != Some(source));
         let fresh: Vec<Mount> = changed.map(|(at, source)| (at.into(), source.clone())).collect();
@@ -121,7 +138,7 @@ impl Shown {
             at.ancestors().any(|above| self.view.mounts().get(above).is_some_and(|it| is_granted(above, it)))
         };
         self.mounted.retain(|at, source| {
-            let is_deleted = matches!(source, Source::Settings { .. }) && !at.exists();
+            let is_deleted = matches!(source, Source::Settings { .. }) && deleted.contains(at);
             !is_granted(at, source)
                 && !is_opened(at)
                 && !matches!(source, Source::Hidden { .. })
@@ -138,16 +155,32 @@ impl Shown {
         &mut self,
         namespaces: &Namespaces,
         root: BorrowedFd<'_>,
+        deleted: Vec<PathBuf>,
     ) -> Result<Vec<OsString>, SetupError> {
-        let (stale, fresh) = remount::changes(&self.mounted, &self.view);
+        let (mut stale, fresh) = remount::changes(&self.mounted, &self.view);
+        let is_copy = |at: &PathBuf| {
+            matches!(self.mounted.get(at), Some(Source::Settings { .. } | Source::Cache { .. }))
+        };
+        stale.extend(deleted.into_iter().filter(is_copy).map(Into::into));
         let places = fresh.iter().map(|(at, _)| at.clone()).collect();
         if !fresh.is_empty() || !stale.is_empty() {
             mounts::prepare_sources(&fresh).during(Step::StateFolder)?;
             let task = Task::Mount { stale: stale.clone(), fresh: fresh.clone() };
-            self.caches.extend(helper::run(namespaces, &task, root).await?);
+            let done = helper::run(namespaces, &task, root).await;
             let replaced = || stale.iter().chain(fresh.iter().map(|(at, _)| at));
-            self.mounted.retain(|at, _| !replaced().any(|above| at.starts_with(above)));
-            self.mounted.extend(fresh.into_iter().map(|(at, source)| (at.into(), source)));
+            self.mounted.retain(|at, it| {
+                !replaced().any(|above| at.starts_with(above)) || done.is_err() && is_granted(at, it)
+            });
+            for (at, mut source) in fresh {
+                // After a failure any of them may stand. The next time, each is made again or covered.
+                match &mut source {
+                    _ if done.is_ok() => {}
+                    Source::Granted { identity, .. } => *identity = (0, 0),
+                    _ => continue,
+                }
+                self.mounted.insert(at.into(), source);
+            }
+            self.caches.extend(done?);
         }
         Ok(places)
     }
@@ -158,6 +191,10 @@ impl Shown {
 
     pub fn guarded(&self) -> &BTreeMap<PathBuf, bool> {
         &self.guarded
+    }
+
+    pub fn reveals_parent_of(&self, path: &Path) -> bool {
+        path.parent().is_some_and(|it| self.view.reveals(it))
     }
 
     pub fn hooks_path(&self) -> Option<PathBuf> {
