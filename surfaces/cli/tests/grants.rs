@@ -207,11 +207,12 @@ fn a_grant_within_another_can_lie_beside_a_mount_of_the_hosts() {
 }
 
 #[test]
-fn a_running_command_stays_guarded_when_a_granted_folder_beside_the_workspace_goes() {
+fn a_running_command_stays_guarded_while_the_grants_around_the_workspace_change() {
     let seen = Fixture::named("p/project").host(
-        "mkdir ../out; { $REALM allow read ~/p; $REALM allow write ~/p/out; } > /dev/null
+        "mkdir ../out
          $REALM exec -- sh -c 'touch waits; until [ -e go ]; do sleep 0.01; done; cat .env; echo done' &
          until [ -e waits ]; do kill -0 $!; sleep 0.01; done
+         { $REALM allow read ~/p; $REALM allow write ~/p/out; } > /dev/null
          rmdir ../out; $REALM exec -- true; echo K=private > .env; $REALM exec -- touch go; wait",
     );
     assert_eq!(seen, "done\n");

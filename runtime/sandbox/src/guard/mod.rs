@@ -20,7 +20,7 @@ mod tree;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,6 +51,8 @@ pub(crate) struct Guard {
     is_survey: bool,
     /// Covers to be made.
     covers: BTreeMap<PathBuf, Order>,
+    /// Earlier mounts of the folder, in which a process may still be.
+    pub former: Vec<OwnedFd>,
 }
 
 /// Paths are relative to the root.
@@ -109,8 +111,17 @@ impl Guard {
         table: Option<Arc<Covers>>,
     ) -> io::Result<Self> {
         let root = Root::new(path, sandbox_root, table)?;
-        let (found, covers) = Default::default();
-        Ok(Self { root, tree: Tree::new(), is_writable, found, needs_audit: false, is_survey: true, covers })
+        let (found, covers, former) = Default::default();
+        Ok(Self {
+            root,
+            tree: Tree::new(),
+            is_writable,
+            found,
+            needs_audit: false,
+            is_survey: true,
+            covers,
+            former,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -119,6 +130,12 @@ impl Guard {
 
     pub fn inner(&self) -> BorrowedFd<'_> {
         self.root.inner.as_fd()
+    }
+
+    /// For the guard that takes over.
+    pub fn into_mounts(mut self) -> Vec<OwnedFd> {
+        self.former.push(self.root.inner);
+        self.former
     }
 
     /// Whether the host has moved, deleted or replaced the folder.

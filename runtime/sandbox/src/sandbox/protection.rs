@@ -1,5 +1,6 @@
 //! Keeps mounts, covers and the network in step with the host, the grants and what commands do.
 
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
@@ -179,12 +180,13 @@ impl Sandbox {
         let is_obsolete = |guard: &mut Guard| {
             !wanted.contains_key(guard.path()) || remounted.iter().any(|at| at == guard.path())
         };
+        let mut former = HashMap::new();
         for guard in Vec::from_iter(guards.extract_if(.., is_obsolete)) {
-            // A mount moves with the host's folder that it lies on, and so out of reach of its path.
-            if let Enforcer::Mounts(namespaces) = enforcer
-                && guard.has_left()
-                && shown.reveals_parent_of(guard.path())
-            {
+            let Enforcer::Mounts(namespaces) = enforcer else { break };
+            if !guard.has_left() {
+                former.insert(guard.path().to_owned(), guard.into_mounts());
+            } else if shown.reveals_parent_of(guard.path()) {
+                // A mount moves with the host's folder that it lies on, and so out of reach of its path.
                 helper::run(namespaces, &Task::Hide, guard.inner()).await.map_err(io::Error::other)?;
             }
         }
@@ -196,7 +198,9 @@ impl Sandbox {
                     } else {
                         None
                     };
-                    guards.push(Guard::new(path, *is_writable, self.root.as_fd(), table)?);
+                    let mut guard = Guard::new(path, *is_writable, self.root.as_fd(), table)?;
+                    guard.former = former.remove(path).unwrap_or_default();
+                    guards.push(guard);
                 }
             }
             guards.iter_mut().for_each(|guard| guard.reconsider(wanted.keys().map(PathBuf::as_path)));
@@ -254,6 +258,9 @@ impl Sandbox {
         let Protection { enforcer, guards, shared, env, .. } = protection;
         let (guard, round) =
             (&mut guards[index], &mut shared.round(&self.ledger, finished, is_at_rest, self.trees.get() > 0));
+        if !round.has_processes {
+            guard.former.clear();
+        }
         let mut looked = Ok(false);
         for _ in 0..MAX_LOOKS {
             let found = guard.look(round);
@@ -306,7 +313,12 @@ async fn make_covers(guard: &mut Guard, enforcer: &Enforcer) -> io::Result<()> {
     };
     let covers = guard.covers();
     if !covers.is_empty() {
-        helper::run(namespaces, &Task::Cover(covers), guard.inner()).await.map_err(io::Error::other)?;
+        let task = Task::Cover(covers);
+        helper::run(namespaces, &task, guard.inner()).await.map_err(io::Error::other)?;
+        for mount in &guard.former {
+            // One that is no longer attached anywhere takes no mounts, and must not stop every command.
+            let _ = helper::run(namespaces, &task, mount.as_fd()).await;
+        }
         guard.covers_are_made();
     }
     Ok(())
