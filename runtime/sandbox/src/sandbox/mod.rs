@@ -2,6 +2,7 @@
 
 mod appeals;
 mod fallback;
+mod ignore;
 mod inquiry;
 mod launch;
 mod protection;

@@ -1,6 +1,7 @@
 //! Keeps mounts, covers and the network in step with the host, the grants and what commands do.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use tokio::io::Interest;
 use tokio::task::{JoinSet, spawn_local};
 
+use super::ignore::IgnoreFile;
 use super::shown::{Enforcer, Shown};
 use super::{Running, Sandbox};
 use crate::broker::ledger::{Finished, Ledger};
@@ -20,7 +22,6 @@ use crate::guard::{Guard, Round};
 use crate::mounts::helper::{self, Task};
 use crate::policy::environment::Environment;
 use crate::policy::grants::Grants;
-use crate::view::GIT_IGNORE_FILE;
 use crate::{Command, Denial, Layout, SpawnError, Watched};
 
 /// Lets a burst of changes gather.
@@ -37,8 +38,7 @@ pub(super) struct Protection {
     saved: Memory,
     /// Of the latest client, for running git.
     env: Environment,
-    ignore_patterns: String,
-    ignore_file: Vec<u8>,
+    ignore_file: IgnoreFile,
 }
 
 /// What a [`Round`] borrows.
@@ -90,12 +90,13 @@ impl Protection {
             writable_roots: Vec::new(),
             hooks_path: None,
         };
-        let (guards, watchers, env, ignore_patterns, ignore_file) = Default::default();
-        Self { enforcer, shown, guards, watchers, shared, saved, env, ignore_patterns, ignore_file }
+        let (guards, watchers, env, ignore_file) = Default::default();
+        Self { enforcer, shown, guards, watchers, shared, saved, env, ignore_file }
     }
 
-    /// Does for one command what its mounts would.
+    /// Fits one command to the covers, and does for it what mounts would.
     fn adapt(&self, env: &mut Environment, stdio: &[BorrowedFd<'_>]) {
+        self.ignore_file.tell_git(env);
         if let Enforcer::Tables { deputy, since, .. } = &self.enforcer {
             furnish::redirect(&self.shared.layout, self.shown.mounted(), env);
             if let Some(deputy) = deputy {
@@ -117,26 +118,37 @@ impl Protection {
             memory.save(layout)?;
             self.saved = memory.clone();
         }
-        let mut patterns: String = self.guards.iter().flat_map(Guard::ignore_patterns).collect();
-        if !patterns.is_empty() {
-            let own = self.guards.iter().map(Guard::own_ignore_patterns).collect::<Vec<_>>().join(&b'\n');
-            patterns = format!("{}\n{patterns}", String::from_utf8_lossy(&own));
-        }
-        self.ignore_patterns = patterns;
-        self.write_ignore_file()
+        self.ignore_file.gather(&self.guards);
+        self.ignore_file.write(layout, &self.shown)
     }
 
-    /// It takes the place of the user's, which may have changed.
-    fn write_ignore_file(&mut self) -> io::Result<()> {
-        if self.ignore_patterns.is_empty() && self.ignore_file.is_empty() {
-            return Ok(());
+    /// Gives each guarded folder a guard of its present mount. Returns whether any is new.
+    async fn renew_guards(&mut self, remounted: &[OsString], root: BorrowedFd<'_>) -> io::Result<bool> {
+        let Self { enforcer, shown, guards, .. } = self;
+        let (wanted, mut former) = (shown.guarded(), HashMap::new());
+        let is_obsolete = |guard: &mut Guard| {
+            !wanted.contains_key(guard.path()) || remounted.iter().any(|at| at == guard.path())
+        };
+        for guard in Vec::from_iter(guards.extract_if(.., is_obsolete)) {
+            let Enforcer::Mounts(namespaces) = enforcer else { break };
+            if !guard.has_left() {
+                former.insert(guard.path().to_owned(), guard.into_mounts());
+            } else if shown.reveals_parent_of(guard.path()) {
+                // A mount moves with the host's folder that it lies on, and so out of reach of its path.
+                helper::run(namespaces, &Task::Hide, guard.inner()).await.map_err(io::Error::other)?;
+            }
         }
-        let content = [&self.shown.ignored_by_user()[..], b"\n", self.ignore_patterns.as_bytes()].concat();
-        if content != self.ignore_file {
-            std::fs::write(self.shared.layout.git_ignore(), &content)?;
-            self.ignore_file = content;
+        let kept = guards.len();
+        for (path, is_writable) in wanted {
+            if !guards.iter().any(|guard| guard.path() == path) {
+                let table =
+                    if let Enforcer::Tables { covers, .. } = enforcer { Some(covers.clone()) } else { None };
+                let mut guard = Guard::new(path, *is_writable, root, table)?;
+                guard.former = former.remove(path).unwrap_or_default();
+                guards.push(guard);
+            }
         }
-        Ok(())
+        Ok(guards.len() > kept)
     }
 }
 
@@ -149,17 +161,6 @@ impl Sandbox {
         stdio: [BorrowedFd<'_>; 3],
     ) -> Result<Running, SpawnError> {
         self.prepare(env).await?;
-        // `git add -A` would stop at a hidden file, so git is told to ignore those.
-        if !self.protection.lock().await.ignore_patterns.is_empty()
-            && !command.env.contains_key(std::ffi::OsStr::new("GIT_CONFIG_COUNT"))
-        {
-            let setting = [
-                ("GIT_CONFIG_COUNT", "1"),
-                ("GIT_CONFIG_KEY_0", "core.excludesFile"),
-                ("GIT_CONFIG_VALUE_0", GIT_IGNORE_FILE),
-            ];
-            command.env.extend(setting.map(|(name, value)| (name.into(), value.into())));
-        }
         self.protection.lock().await.adapt(&mut command.env, &stdio);
         self.start(&command, stdio).await
     }
@@ -172,37 +173,14 @@ impl Sandbox {
             // What commands did until now is judged by the old grants.
             self.settle_with(&mut protection, false).await?;
         }
-        let Protection { enforcer, shown, guards, shared, .. } = &mut *protection;
+        let Protection { enforcer, shown, .. } = &mut *protection;
         let remounted =
             shown.refresh(env, &grants, enforcer, self.root.as_fd()).await.map_err(io::Error::other)?;
+        let has_new_guard = protection.renew_guards(&remounted, self.root.as_fd()).await?;
+        let Protection { shown, guards, shared, .. } = &mut *protection;
         shared.hooks_path = shown.hooks_path();
-        let wanted = shown.guarded();
-        let is_obsolete = |guard: &mut Guard| {
-            !wanted.contains_key(guard.path()) || remounted.iter().any(|at| at == guard.path())
-        };
-        let mut former = HashMap::new();
-        for guard in Vec::from_iter(guards.extract_if(.., is_obsolete)) {
-            let Enforcer::Mounts(namespaces) = enforcer else { break };
-            if !guard.has_left() {
-                former.insert(guard.path().to_owned(), guard.into_mounts());
-            } else if shown.reveals_parent_of(guard.path()) {
-                // A mount moves with the host's folder that it lies on, and so out of reach of its path.
-                helper::run(namespaces, &Task::Hide, guard.inner()).await.map_err(io::Error::other)?;
-            }
-        }
-        if guards.len() != wanted.len() || grants != shared.grants {
-            for (path, is_writable) in wanted {
-                if !guards.iter().any(|guard| guard.path() == path) {
-                    let table = if let Enforcer::Tables { covers, .. } = enforcer {
-                        Some(covers.clone())
-                    } else {
-                        None
-                    };
-                    let mut guard = Guard::new(path, *is_writable, self.root.as_fd(), table)?;
-                    guard.former = former.remove(path).unwrap_or_default();
-                    guards.push(guard);
-                }
-            }
+        if has_new_guard || grants != shared.grants {
+            let wanted = shown.guarded();
             guards.iter_mut().for_each(|guard| guard.reconsider(wanted.keys().map(PathBuf::as_path)));
             shared.writable_roots = wanted
                 .iter()
@@ -217,7 +195,8 @@ impl Sandbox {
         if protection.env != *env {
             protection.env = env.clone();
         }
-        protection.write_ignore_file()?;
+        let Protection { shown, shared, ignore_file, .. } = &mut *protection;
+        ignore_file.write(&shared.layout, shown)?;
         self.settle_with(&mut protection, self.awaited.get() == 0).await
     }
 

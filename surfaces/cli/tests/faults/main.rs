@@ -1,11 +1,11 @@
 //! Realm under load, and on a machine where things go wrong.
 #![expect(clippy::unwrap_used, clippy::expect_used, reason = "a helper that fails, fails its test")]
 
-mod churn;
 #[path = "../mcp/client.rs"]
 mod client;
 mod limits;
 mod mishaps;
+mod races;
 mod saved;
 mod stored;
 mod storm;

@@ -22,8 +22,8 @@ fn in_both_tiers(check: impl Fn(&Fixture)) {
 
 #[track_caller]
 fn python(fixture: &Fixture, program: &str) {
-    fixture.write("churn.py", [PRELUDE, program].concat());
-    fixture.exec("python3 churn.py").succeeded();
+    fixture.write("race.py", [PRELUDE, program].concat());
+    fixture.exec("python3 race.py").succeeded();
 }
 
 #[test]
@@ -103,8 +103,8 @@ if os.fork() == 0:
     finally:
         write("tried")"#;
     in_both_tiers(|fixture| {
-        fixture.write("churn.py", [PRELUDE, program].concat());
-        fixture.exec("python3 churn.py >/dev/null 2>&1").succeeded();
+        fixture.write("race.py", [PRELUDE, program].concat());
+        fixture.exec("python3 race.py >/dev/null 2>&1").succeeded();
         eventually("the job has tried", || fixture.exec("test -e tried").status == 0);
         assert!(!fixture.exists("new/.git/hooks/pre-commit"));
     });
