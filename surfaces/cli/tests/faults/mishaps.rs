@@ -74,8 +74,11 @@ fn very_long_paths_work_or_are_refused_by_name() {
     let name = "n".repeat(250);
     let fixture = Fixture::named([name.as_str(); 12].join("/"));
     fixture.write("f", "work");
-    let deep = format!("for i in $(seq 20); do mkdir {name}; cd {name}; done; touch deep");
-    fixture.exec(&format!("rm f; {deep}")).succeeded();
+    // A folder past the limit is hidden within moments, so two halves are joined at the very end.
+    let half = [name.as_str(); 10].join("/");
+    fixture
+        .exec(&format!("rm f; mkdir -p a/{half} b/{half}; touch b/{half}/deep; mv b a/{half}"))
+        .succeeded();
     assert!(fixture.host("$REALM undo").contains("not undone"));
     assert_eq!(fixture.read("f"), "work");
 
